@@ -1,0 +1,194 @@
+"""The operator's calls for companies, their keys and flags."""
+
+from datetime import datetime
+from typing import Annotated
+
+import msgspec
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.http import HttpResponse
+from pydantic import Field, model_validator
+from pydantic.alias_generators import to_camel
+from rest_framework.request import Request
+
+from companies import flags, keys
+from companies.models import MAX_HOLD_DAYS, ApiKey, Company, Role
+from core import audit
+from core.api.inputs import Email, Input, Moment, parse_body, parse_query, text
+from core.api.paging import Page, PageQuery, page_of_rows
+from core.api.schema import documented
+from core.api.views import OPERATOR, OperatorView, respond
+from core.problems import Fault, NotFound, Problem
+
+Name = Annotated[str, text(200)]
+Limit = Annotated[int, Field(ge=0, le=10**15)]
+
+
+class CompanyChange(Input):
+    name: Name | None = None
+    email: Email | None = None
+    time_zone: Annotated[str, text(64)] | None = None
+    approval_threshold_cents: Limit | None = None
+    payment_limit_cents: Limit | None = None
+    daily_limit_cents: Limit | None = None
+    funding_hold_days: Annotated[int, Field(ge=0, le=MAX_HOLD_DAYS)] | None = None
+
+
+class NewCompany(CompanyChange):
+    name: Name
+    email: Email
+
+
+class NewKey(Input):
+    name: Name
+    roles: Annotated[list[Role], Field(min_length=1, max_length=3)]
+    email: Email | None = None
+    expires_at: Moment | None = None
+
+
+class FlagChoice(Input):
+    enabled: bool | None
+
+
+class FlagDefault(Input):
+    everyone: bool | None = None
+    percent: Annotated[float, Field(ge=0, le=100)] | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> "FlagDefault":
+        if not self.model_fields_set:
+            raise ValueError("Give `everyone`, `percent` or both")
+        return self
+
+
+class CompanyOut(msgspec.Struct, rename="camel"):
+    id: str
+    name: str
+    email: str
+    time_zone: str
+    approval_threshold_cents: int | None
+    payment_limit_cents: int | None
+    daily_limit_cents: int | None
+    funding_hold_days: int
+
+
+class KeyOut(msgspec.Struct, rename="camel", omit_defaults=True):
+    id: str
+    name: str
+    roles: list[Role]
+    email: str | None
+    expires_at: datetime | None
+    revoked_at: datetime | None
+    key: str | None = None
+
+
+class FlagChoiceOut(msgspec.Struct):
+    name: str
+    enabled: bool
+
+
+class FlagDefaultOut(msgspec.Struct):
+    name: str
+    everyone: bool | None
+    percent: float | None
+
+
+def get_company(company_id: str) -> Company:
+    company = Company.objects.filter(pk=company_id).first()
+    if company is None:
+        raise NotFound("company")
+    return company
+
+
+def _show_company(company: Company) -> CompanyOut:
+    return CompanyOut(*(getattr(company, field) for field in CompanyOut.__struct_fields__))
+
+
+def _show_key(key: ApiKey, secret: str | None = None) -> KeyOut:
+    return KeyOut(key.id, key.name, key.roles, key.email or None, key.expires_at, key.revoked_at, secret)
+
+
+def _save_company(company: Company, change: CompanyChange, action: str) -> CompanyOut:
+    values = change.model_dump(exclude_unset=True)
+    for field, value in values.items():
+        if value is not None or field.endswith("_cents"):
+            setattr(company, field, value)
+    try:
+        company.clean_fields()
+    except ValidationError as error:
+        faults = [
+            Fault("INVALID_REQUEST", found[0], f"/{to_camel(name)}") for name, found in error.message_dict.items()
+        ]
+        raise Problem.of(faults) from None
+    with transaction.atomic():
+        company.save()
+        audit.record(actor=OPERATOR, action=action, subject=company.id, **values)
+    return _show_company(company)
+
+
+class Companies(OperatorView):
+    @documented("List companies", {200: Page[CompanyOut]}, query=PageQuery)
+    def get(self, request: Request) -> HttpResponse:
+        return respond(page_of_rows(Company.objects.all(), parse_query(request, PageQuery), _show_company))
+
+    @documented("Add a company", {201: CompanyOut}, body=NewCompany)
+    def post(self, request: Request) -> HttpResponse:
+        return respond(_save_company(Company(), parse_body(request, NewCompany), "company.created"), 201)
+
+
+class OneCompany(OperatorView):
+    @documented("Read a company", {200: CompanyOut})
+    def get(self, request: Request, id: str) -> HttpResponse:
+        return respond(_show_company(get_company(id)))
+
+    @documented("Change a company", {200: CompanyOut}, body=CompanyChange)
+    def patch(self, request: Request, id: str) -> HttpResponse:
+        """Null removes a threshold or limit."""
+        return respond(_save_company(get_company(id), parse_body(request, CompanyChange), "company.changed"))
+
+
+class Keys(OperatorView):
+    @documented("List a company's keys", {200: Page[KeyOut]}, query=PageQuery)
+    def get(self, request: Request, id: str) -> HttpResponse:
+        return respond(page_of_rows(get_company(id).api_keys.all(), parse_query(request, PageQuery), _show_key))
+
+    @documented("Issue a key", {201: KeyOut}, body=NewKey)
+    def post(self, request: Request, id: str) -> HttpResponse:
+        """The key is shown this once."""
+        company, new = get_company(id), parse_body(request, NewKey)
+        key, secret = keys.issue(
+            company, name=new.name, roles=new.roles, email=new.email or "", expires_at=new.expires_at
+        )
+        audit.record(actor=OPERATOR, action="api_key.issued", subject=key.id, company=id, roles=key.roles)
+        return respond(_show_key(key, secret), 201)
+
+
+class OneKey(OperatorView):
+    @documented("Revoke a key", {200: KeyOut})
+    def delete(self, request: Request, id: str, key_id: str) -> HttpResponse:
+        key = ApiKey.objects.filter(company_id=id, pk=key_id).first()
+        if key is None:
+            raise NotFound("key")
+        keys.revoke(key)
+        audit.record(actor=OPERATOR, action="api_key.revoked", subject=key.id)
+        return respond(_show_key(key))
+
+
+class CompanyFlagChoice(OperatorView):
+    @documented("Set a flag for one company", {200: FlagChoiceOut}, body=FlagChoice)
+    def put(self, request: Request, id: str, name: str) -> HttpResponse:
+        """This wins over the default. Null returns the company to the default."""
+        company, choice = get_company(id), parse_body(request, FlagChoice)
+        flags.set_for_company(name, company.id, enabled=choice.enabled)
+        audit.record(actor=OPERATOR, action="flag.chosen", subject=company.id, flag=name, enabled=choice.enabled)
+        return respond(FlagChoiceOut(name, flags.is_enabled_now(name, company.id)))
+
+
+class FlagForEveryone(OperatorView):
+    @documented("Set a flag's default", {200: FlagDefaultOut}, body=FlagDefault)
+    def put(self, request: Request, name: str) -> HttpResponse:
+        """Unless `everyone` is true, `percent` turns the flag on for that stable share of companies."""
+        default = parse_body(request, FlagDefault)
+        flag = flags.set_default(name, everyone=default.everyone, percent=default.percent)
+        audit.record(actor=OPERATOR, action="flag.default_set", subject=name, **default.model_dump())
+        return respond(FlagDefaultOut(name, flag.everyone, None if flag.percent is None else float(flag.percent)))

@@ -1,0 +1,13 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_delete, post_save
+
+from core import memo
+
+
+class CompaniesConfig(AppConfig):
+    name = "companies"
+
+    def ready(self) -> None:
+        for model in self.get_models():
+            post_save.connect(memo.forget, sender=model)
+            post_delete.connect(memo.forget, sender=model)

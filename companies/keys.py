@@ -1,0 +1,43 @@
+"""API keys. Only a digest is stored; a key has 256 random bits, so a fast hash is enough."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from datetime import datetime
+
+from companies.models import ApiKey, Company, Role
+from core import clock, memo
+
+
+def issue(
+    company: Company, *, name: str, roles: Iterable[Role], email: str = "", expires_at: datetime | None = None
+) -> tuple[ApiKey, str]:
+    """Return the new key's record and the key itself, which cannot be shown again."""
+    secret = f"bp_{secrets.token_urlsafe(32)}"
+    key = ApiKey.objects.create(
+        company=company, name=name, roles=sorted(set(roles)), email=email, expires_at=expires_at, digest=_digest(secret)
+    )
+    return key, secret
+
+
+def revoke(key: ApiKey) -> None:
+    key.revoked_at = key.revoked_at or clock.now()
+    key.save(update_fields=["revoked_at"])
+
+
+def find_valid(secret: str) -> ApiKey | None:
+    key = _by_digest(_digest(secret))
+    return key if key and is_valid(key) else None
+
+
+def is_valid(key: ApiKey) -> bool:
+    return key.revoked_at is None and (key.expires_at is None or key.expires_at > clock.now())
+
+
+@memo.briefly
+def _by_digest(digest: str) -> ApiKey | None:
+    return ApiKey.objects.select_related("company").filter(digest=digest).first()
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,98 @@
+from enum import StrEnum
+from functools import partial
+from zoneinfo import ZoneInfo, available_timezones
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator
+from django.db import models
+from waffle.models import AbstractUserFlag
+
+from core import clock
+from core.ids import new_id
+
+MAX_HOLD_DAYS = 10
+
+
+class Role(StrEnum):
+    READ = "read"
+    SUBMIT = "submit"
+    APPROVE = "approve"
+
+
+def validate_time_zone(name: str) -> None:
+    if name not in available_timezones():
+        raise ValidationError("Use an IANA time zone name, such as America/Chicago.")
+
+
+def default_hold_days() -> int:
+    # A business account's debit can come back for two banking days.
+    return 0 if settings.SANDBOX else 2
+
+
+class Company(models.Model):
+    id = models.CharField(primary_key=True, max_length=40, default=partial(new_id, "co"), editable=False)
+    name = models.CharField(max_length=200)
+    email = models.EmailField(help_text="Where notices about its payments go.")
+    time_zone = models.CharField(max_length=64, default="America/New_York", validators=[validate_time_zone])
+    approval_threshold_cents = models.PositiveBigIntegerField(
+        null=True, blank=True, help_text="A larger payment awaits approval."
+    )
+    payment_limit_cents = models.PositiveBigIntegerField(
+        null=True, blank=True, help_text="The risk check declines a larger payment."
+    )
+    daily_limit_cents = models.PositiveBigIntegerField(
+        null=True, blank=True, help_text="The risk check declines what would take a day's funding past this."
+    )
+    funding_hold_days = models.PositiveSmallIntegerField(
+        default=default_hold_days,
+        validators=[MaxValueValidator(MAX_HOLD_DAYS)],
+        help_text="Banking days to wait, after a bank debit settles, before paying the vendor.",
+    )
+    created_at = models.DateTimeField(default=clock.now, editable=False)
+
+    class Meta:
+        verbose_name_plural = "companies"
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
+
+
+class ApiKey(models.Model):
+    id = models.CharField(primary_key=True, max_length=40, default=partial(new_id, "key"), editable=False)
+    company = models.ForeignKey(Company, on_delete=models.PROTECT, related_name="api_keys")
+    name = models.CharField(max_length=200)
+    email = models.EmailField(blank=True, help_text="Where approval requests go, if this key can approve.")
+    roles = models.JSONField()
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(default=clock.now, editable=False)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True, editable=False)
+
+    class Meta:
+        verbose_name = "API key"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Flag(AbstractUserFlag):
+    """A waffle flag that is decided per company; see `companies.flags`."""
+
+
+class CompanyFlag(models.Model):
+    """One company's own choice, which wins over the flag's default."""
+
+    flag = models.ForeignKey(Flag, on_delete=models.CASCADE, related_name="choices")
+    company = models.ForeignKey(Company, on_delete=models.CASCADE, related_name="flag_choices")
+    enabled = models.BooleanField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["flag", "company"], name="one_choice_per_company")]
+
+    def __str__(self) -> str:
+        return f"{self.flag.name} for {self.company}"

@@ -1,0 +1,92 @@
+"""Request bodies and query strings, checked by pydantic."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, date, datetime
+from typing import Annotated, Any, TypeVar
+
+from django.core.exceptions import ValidationError as DjangoValidationError
+from django.core.validators import validate_email
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic.alias_generators import to_camel
+from rest_framework.request import Request
+
+from core.problems import MAX_FAULTS, Fault, Problem
+
+_PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
+
+
+class Input(BaseModel):
+    """A JSON body. Unknown fields are refused, because a misspelt `payDate` would pay today."""
+
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Query(BaseModel):
+    """A query string. Unknown parameters are refused, because a misspelt `dryRun` would pay for real."""
+
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid")
+
+
+def text(max_length: int, min_length: int = 1) -> StringConstraints:
+    """Constrain a string to one trimmed line: `Annotated[str, text(80)]`."""
+    return StringConstraints(strip_whitespace=True, min_length=min_length, max_length=max_length, pattern=_PRINTABLE)
+
+
+def _check_email(address: str) -> str:
+    try:
+        validate_email(address)
+    except DjangoValidationError:
+        raise ValueError("This is not a mail address") from None
+    return address
+
+
+def _check_year(day: date) -> date:
+    if not 1970 <= day.year <= 2099:
+        raise ValueError("The year must be from 1970 to 2099")
+    return day
+
+
+def _as_utc(at: datetime) -> datetime:
+    _check_year(at)
+    return at if at.tzinfo else at.replace(tzinfo=UTC)
+
+
+Id = Annotated[str, text(100)]
+Email = Annotated[str, text(254), AfterValidator(_check_email), Field(json_schema_extra={"format": "email"})]
+Day = Annotated[date, AfterValidator(_check_year)]
+Moment = Annotated[datetime, AfterValidator(_as_utc)]
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def parse_body(request: Request, model: type[M]) -> M:
+    """Return the JSON body, an absent one counting as `{}`, or raise a problem that lists its faults."""
+    try:
+        return model.model_validate_json(request.body.removeprefix(b"\xef\xbb\xbf") or b"{}")
+    except ValidationError as error:
+        raise Problem.of(faults_of(error)) from None
+
+
+def parse_query(request: Request, model: type[M]) -> M:
+    try:
+        return model.model_validate(request.query_params.dict())
+    except ValidationError as error:
+        raise Problem.of(faults_of(error)) from None
+
+
+def faults_of(error: ValidationError) -> list[Fault]:
+    found = error.errors(include_url=False, include_context=False, include_input=False)[:MAX_FAULTS]
+    return [Fault("INVALID_REQUEST", _describe(item["loc"], item["msg"]), _pointer(item["loc"])) for item in found]
+
+
+def _describe(location: Sequence[Any], message: str) -> str:
+    message = re.sub(r"^Value error, ", "", message)
+    if _PRINTABLE in message:
+        message = "Must be one line, with no control characters"
+    field = next((part for part in reversed(location) if isinstance(part, str)), None)
+    return f"{field[:80]}: {message}." if field else f"{message}."
+
+
+def _pointer(location: Sequence[Any]) -> str:
+    return "".join("/" + str(part)[:80].replace("~", "~0").replace("/", "~1") for part in location)

@@ -1,0 +1,65 @@
+"""Bases for API views."""
+
+import hmac
+from typing import Any
+
+import msgspec
+from django.conf import settings
+from django.http import HttpResponse
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+OPERATOR = "operator"
+
+
+def respond(body: object, status: int = 200, content_type: str = "application/json") -> HttpResponse:
+    """Answer with a struct as JSON, or with bytes as they are."""
+    content = body if isinstance(body, bytes) else msgspec.json.encode(body)
+    headers = {"Content-Length": str(len(content)), "Cache-Control": "no-store"}
+    return HttpResponse(content, content_type, status, headers=headers)
+
+
+def bearer_key(request: Request) -> str:
+    scheme, _, key = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+    if scheme.lower() != "bearer" or not key.strip():
+        raise AuthenticationFailed("Send the key as `Authorization: Bearer <key>`.")
+    return str(key.strip())
+
+
+def has_csv_body(request: Request) -> bool:
+    return request.content_type.partition(";")[0].strip().lower() == "text/csv"
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class OperatorAuthentication(BearerAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, str]:
+        if not hmac.compare_digest(bearer_key(request).encode(), settings.OPERATOR_KEY.encode()):
+            raise AuthenticationFailed("This call needs the operator key.")
+        return None, OPERATOR
+
+
+class _ViewDecides(BaseContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class ApiView(APIView):
+    """An open endpoint. Views read with `core.api.inputs` and answer with `respond`."""
+
+    content_negotiation_class = _ViewDecides
+    renderer_classes = [JSONRenderer]
+    parser_classes = []
+    permission_classes = []
+    metadata_class = None
+
+
+class OperatorView(ApiView):
+    authentication_classes = [OperatorAuthentication]

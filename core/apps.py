@@ -1,0 +1,16 @@
+from django.apps import AppConfig
+from django.conf import settings
+from django.db.models.signals import post_save
+
+from core import memo, tracing
+
+
+class CoreConfig(AppConfig):
+    name = "core"
+    verbose_name = "System"
+
+    def ready(self) -> None:
+        for model in ("core.RuntimeSettings", "waffle.Switch"):
+            post_save.connect(memo.forget, sender=self.apps.get_model(model))
+        if settings.OTLP_URL:
+            tracing.export_to(settings.OTLP_URL)

@@ -1,0 +1,37 @@
+"""Days on which the Federal Reserve settles ACH."""
+
+from datetime import date, timedelta
+from functools import cache
+from zoneinfo import ZoneInfo
+
+import holidays
+
+FED_TIME_ZONE = ZoneInfo("America/New_York")
+_DAY = timedelta(days=1)
+
+
+@cache
+def _fed_holidays(year: int) -> frozenset[date]:
+    return frozenset(holidays.financial_holidays("XFED", years=year))
+
+
+def is_banking_day(day: date) -> bool:
+    return day.weekday() < 5 and day not in _fed_holidays(day.year)
+
+
+def on_or_before(day: date) -> date:
+    while not is_banking_day(day):
+        day -= _DAY
+    return day
+
+
+def on_or_after(day: date) -> date:
+    while not is_banking_day(day):
+        day += _DAY
+    return day
+
+
+def add(day: date, banking_days: int) -> date:
+    for _ in range(banking_days):
+        day = on_or_after(day + _DAY)
+    return day

@@ -1,0 +1,34 @@
+"""Identifiers that sort by creation time and cannot be guessed."""
+
+import os
+import threading
+from datetime import datetime
+
+from core import clock
+
+_lock = threading.Lock()
+_last_tick = (0, 0)
+
+
+def new_id(prefix: str, at: datetime | None = None) -> str:
+    global _last_tick
+    at = at or clock.now()
+    millis = _millis(at)
+    with _lock:
+        # The count keeps ids made within one millisecond in order.
+        count = _last_tick[1] + 1 if _last_tick[0] == millis else 0
+        _last_tick = (millis, count)
+    return f"{first_id_at(prefix, at)}{count % 256:02x}{os.urandom(6).hex()}"
+
+
+def first_id_at(prefix: str, at: datetime) -> str:
+    """Return a string that sorts before every id made at `at` or later, and after all earlier ones."""
+    return f"{prefix}_{min(max(_millis(at), 0), 16**11 - 1):011x}"
+
+
+def new_token() -> str:
+    return os.urandom(6).hex()
+
+
+def _millis(at: datetime) -> int:
+    return round(at.timestamp() * 1000)

@@ -1,0 +1,108 @@
+import math
+from datetime import timedelta
+from typing import Any, NoReturn
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from core import clock
+
+MAX_TTL_MINUTES = 10 * 365 * 24 * 60
+
+
+def validate_ttl(minutes: float) -> None:
+    if not math.isfinite(minutes) or not 0 < minutes <= MAX_TTL_MINUTES:
+        raise ValidationError("The TTL must be more than zero minutes and at most ten years.")
+
+
+class RuntimeSettings(models.Model):
+    """The one row of settings that staff change while the service runs."""
+
+    instruction_ttl_minutes = models.FloatField(
+        "instruction TTL in minutes",
+        default=72 * 60,
+        validators=[validate_ttl],
+        help_text="A payment that stays pending for longer is expired by the sweep. Fractions are allowed.",
+    )
+    sweep_shard_count = models.PositiveSmallIntegerField(
+        default=8,
+        validators=[MinValueValidator(1), MaxValueValidator(256)],
+        help_text="Index partitions that new pending payments are spread over. Safe to raise or lower.",
+    )
+    sweep_shards_ever_used = models.PositiveSmallIntegerField(default=8, editable=False)
+    sweep_max_candidates = models.PositiveIntegerField(
+        default=10_000,
+        validators=[MinValueValidator(1), MaxValueValidator(100_000)],
+        help_text="Index entries that one sweep examines at most.",
+    )
+
+    class Meta:
+        verbose_name = verbose_name_plural = "runtime settings"
+
+    def __str__(self) -> str:
+        return "Runtime settings"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.pk = 1
+        stored = RuntimeSettings.objects.values_list("sweep_shards_ever_used", flat=True).first() or 0
+        self.sweep_shards_ever_used = max(stored, self.sweep_shards_ever_used, self.sweep_shard_count)
+        super().save(*args, **kwargs)
+
+    @property
+    def instruction_ttl(self) -> timedelta:
+        return timedelta(minutes=self.instruction_ttl_minutes)
+
+
+class Case(models.Model):
+    """Something that needs a person."""
+
+    kind = models.CharField(max_length=40)
+    subject = models.CharField(max_length=200, db_index=True, help_text="The payment, file or other thing concerned.")
+    occasion = models.CharField(max_length=200, blank=True, help_text="Tells apart cases of one kind and subject.")
+    company_id = models.CharField(max_length=40, blank=True)
+    summary = models.TextField()
+    opened_at = models.DateTimeField(default=clock.now)
+    closed_at = models.DateTimeField(null=True, blank=True)
+    closed_by = models.CharField(max_length=200, blank=True)
+    resolution = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["kind", "subject", "occasion"], name="one_case_per_occasion")]
+        indexes = [models.Index(fields=["closed_at", "opened_at"])]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.subject}"
+
+
+class AuditEntry(models.Model):
+    """Who did what, and why. Never changed or deleted."""
+
+    at = models.DateTimeField(default=clock.now, db_index=True)
+    actor = models.CharField(max_length=200)
+    action = models.CharField(max_length=80)
+    subject = models.CharField(max_length=200, db_index=True)
+    reason = models.TextField(blank=True)
+    details = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        verbose_name_plural = "audit entries"
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.subject}"
+
+    def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("Audit entries are kept for good.")
+
+
+class HourlyCount(models.Model):
+    name = models.CharField(max_length=80)
+    hour = models.DateTimeField()
+    labels = models.CharField(max_length=300, blank=True)
+    value = models.FloatField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "hour", "labels"], name="one_count_per_hour")]
+
+    def __str__(self) -> str:
+        return f"{self.name}?{self.labels}"

@@ -1,0 +1,34 @@
+"""Encryption at rest for account numbers and secrets."""
+
+import hmac
+from functools import cache
+
+from cryptography.fernet import Fernet, MultiFernet
+from django.conf import settings
+
+
+def seal(plain: str) -> str:
+    return _cipher().encrypt(plain.encode()).decode()
+
+
+def unseal(sealed: str) -> str:
+    return _cipher().decrypt(sealed).decode()
+
+
+def reseal(sealed: str) -> str:
+    """Encrypt again under the newest key."""
+    return _cipher().rotate(sealed).decode()
+
+
+def fingerprint(*parts: str) -> str:
+    """Return a keyed digest, for telling whether two secrets are equal without storing either."""
+    return hmac.digest(settings.FINGERPRINT_KEY.encode(), "\x1f".join(parts).encode(), "sha256").hex()[:24]
+
+
+def _cipher() -> MultiFernet:
+    return _cipher_of(*settings.ENCRYPTION_KEYS)
+
+
+@cache
+def _cipher_of(*keys: str) -> MultiFernet:
+    return MultiFernet([Fernet(key) for key in keys])

@@ -1,0 +1,167 @@
+"""Reading and writing records. Reads by key are consistent, and every save is conditional."""
+
+import random
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+
+from more_itertools import chunked
+from pynamodb.exceptions import DoesNotExist, PutError, PynamoDBException, TransactWriteError
+from pynamodb.expressions.condition import Condition
+from pynamodb.transactions import TransactWrite
+
+from core.ids import new_token
+from core.records import FORMAT_VERSION, Key, Listing, R, Record, from_item, to_item
+from core.table import LISTING_INDEXES, Item
+
+MAX_TRANSACTION_ITEMS = 100
+MAX_ATTEMPTS = 8
+# DynamoDB refuses these without applying the write, and botocore does not retry them.
+_TRY_AGAIN = {"TransactionConflict", "TransactionConflictException", "ThrottlingError", "ProvisionedThroughputExceeded"}
+
+# DynamoDB did not answer, or stayed too busy. A write may or may not have landed.
+StoreUnavailable = PynamoDBException
+
+
+class Stale(Exception):
+    """These records changed, or came to exist, since they were read. Nothing was written."""
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        super().__init__(", ".join(record.key().pk for record in records))
+        self.records = records
+
+
+def get(kind: type[R], key: Key) -> R | None:
+    try:
+        return from_item(Item.get(*key, consistent_read=True), kind)
+    except DoesNotExist:
+        return None
+
+
+def get_many(kind: type[R], keys: Iterable[Key]) -> dict[Key, R]:
+    """Return the records that exist, in the order of `keys`."""
+    wanted = list(dict.fromkeys(keys))
+    if len(wanted) == 1:
+        record = get(kind, wanted[0])
+        return {wanted[0]: record} if record else {}
+    items = {Key(item.pk, item.sk): item for item in Item.batch_get(wanted, consistent_read=True)}
+    return {key: from_item(items[key], kind) for key in wanted if key in items}
+
+
+def save(*records: Record) -> None:
+    """Write all the records or none. Raise Stale if one is no longer as it was read."""
+    read_as = [record.revision for record in records]
+    revision = new_token()
+    try:
+        writes = []
+        for record, previous in zip(records, read_as, strict=True):
+            record.revision = revision
+            # Accepting our own revision makes the client's retry after a lost reply succeed.
+            unchanged = Item.revision == previous if previous else Item.pk.does_not_exist()
+            writes.append((to_item(record), unchanged | (Item.revision == revision)))
+        if stale := _write_when_free(writes):
+            raise Stale([records[index] for index in stale])
+    except BaseException:
+        for record, previous in zip(records, read_as, strict=True):
+            record.revision = previous
+        raise
+
+
+def save_each(records: Sequence[R]) -> list[R]:
+    """Write independent records in few calls. Return those that were stale, and so were not written."""
+    stale: list[R] = []
+    for group in chunked(records, MAX_TRANSACTION_ITEMS // 2):
+        while group:
+            try:
+                save(*group)
+                break
+            except Stale as refused:
+                lost = {id(record) for record in refused.records}
+                stale += [record for record in group if id(record) in lost]
+                group = [record for record in group if id(record) not in lost]
+    return stale
+
+
+def update(kind: type[R], key: Key, change: Callable[[R | None], R | None]) -> R | None:
+    """Save what `change` makes of the stored record, starting over on a race. None from `change` saves nothing."""
+    for _ in attempts():
+        record = change(get(kind, key))
+        if record is None or not save_each([record]):
+            break
+    return record
+
+
+def attempts() -> Iterator[int]:
+    """Pace a loop that ends by `break` or `return` once it has won its race."""
+    for attempt in range(MAX_ATTEMPTS):
+        yield attempt
+        time.sleep(random.uniform(0, 0.004 * 2**attempt))
+    raise StoreUnavailable("Gave up on a contended item.")
+
+
+def mark(keys: Iterable[Key]) -> None:
+    """Store bare keys, which cost half as much as a record and can be written twice without harm."""
+    with Item.batch_write() as batch:
+        for key in dict.fromkeys(keys):
+            batch.save(Item(*key, format=FORMAT_VERSION))
+
+
+def delete(keys: Iterable[Key]) -> None:
+    with Item.batch_write() as batch:
+        for key in dict.fromkeys(keys):
+            batch.delete(Item(*key))
+
+
+def sort_keys(pk: str, *, before: str | None = None, page_size: int = 100) -> Iterator[str]:
+    """Yield a partition's sort keys from the highest down, reading as the caller asks for more."""
+    below = Item.sk < before if before else None
+    items = Item.query(pk, below, consistent_read=True, scan_index_forward=False, page_size=page_size)
+    return (item.sk for item in items)
+
+
+def partition(kind: type[R], pk: str, *, start: str | None = None, page_size: int = 20) -> Iterator[R]:
+    """Yield a partition's records in order, from the sort key `start`."""
+    items = Item.query(pk, Item.sk >= start if start else None, consistent_read=True, page_size=page_size)
+    return (from_item(item, kind) for item in items)
+
+
+def last(kind: type[R], pk: str) -> R | None:
+    items = Item.query(pk, consistent_read=True, scan_index_forward=False, page_size=1)
+    return next((from_item(item, kind) for item in islice(items, 1)), None)
+
+
+def listed(
+    listing: Listing, *, newest_first: bool = True, beyond: str | None = None, page_size: int = 100
+) -> Iterator[tuple[str, Key]]:
+    """Yield a listing's positions and keys past the position `beyond`. Indexes lag, so check what you then read."""
+    past = None if beyond is None else Item.position < beyond if newest_first else Item.position > beyond
+    items = LISTING_INDEXES[listing.slot].query(
+        listing.name, past, scan_index_forward=not newest_first, page_size=page_size
+    )
+    return ((item.position, Key(item.pk, item.sk)) for item in items)
+
+
+def _write_when_free(writes: Sequence[tuple[Item, Condition]]) -> list[int]:
+    """Return the positions of the writes whose condition failed."""
+    for _ in attempts():
+        try:
+            _write(writes)
+            break
+        except (PutError, TransactWriteError) as error:
+            reasons = getattr(error, "cancellation_reasons", None)
+            codes = [reason.code if reason else "" for reason in reasons] if reasons else [error.cause_response_code]
+            if failed := [index for index, code in enumerate(codes) if (code or "").startswith("ConditionalCheck")]:
+                return failed
+            if _TRY_AGAIN.isdisjoint(codes):
+                raise
+    return []
+
+
+def _write(writes: Sequence[tuple[Item, Condition]]) -> None:
+    if len(writes) == 1:
+        item, condition = writes[0]
+        item.save(condition)
+        return
+    with TransactWrite(connection=Item._get_connection().connection) as transaction:
+        for item, condition in writes:
+            transaction.save(item, condition)

@@ -1,0 +1,40 @@
+from datetime import timedelta
+
+from celery import shared_task
+from celery.signals import task_postrun, worker_ready
+
+from core import counters, health, metrics, overdue, redis, work
+from core.periodic import periodic
+from core.records import Lane
+
+
+@shared_task
+def drain_lane(job: str, company_id: str, channel: str, **_newer_arguments: object) -> None:
+    work.drain(Lane(job, company_id, channel))
+
+
+@periodic(every=timedelta(seconds=1), in_sandbox=timedelta(seconds=0.25), queue="payments")
+def wake_due_lanes() -> None:
+    health.note_worker_alive()
+    work.wake_due_lanes()
+
+
+@periodic(every=timedelta(seconds=5), in_sandbox=timedelta(seconds=2))
+def refind_overdue() -> None:
+    overdue.refind()
+
+
+@periodic(every=timedelta(seconds=30), in_sandbox=timedelta(seconds=2))
+def store_counters() -> None:
+    counters.store_pending()
+
+
+@worker_ready.connect
+def _look_for_what_a_dead_worker_dropped(**_: object) -> None:
+    with redis.best_effort():
+        overdue.start_over()
+
+
+@task_postrun.connect
+def _flush_metrics(**_: object) -> None:
+    metrics.flush()

@@ -1,0 +1,133 @@
+"""Background work, in groups.
+
+A lane is a Redis sorted set of members, scored by when to look at them; a Celery message only says "drain
+this lane now". Both are hints. The record behind each member also has a time in the due index, from which
+`core.overdue` re-finds whatever a hint missed. So a handler must be safe to call early, late and twice at once.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import timedelta
+
+import structlog
+from celery import current_app
+
+from core import clock, metrics, redis, slots
+from core.records import Due, Lane
+from core.store import StoreUnavailable
+
+logger = structlog.get_logger()
+
+# How long the due index leaves work to its hint. Also the least that a crash can delay it.
+GRACE = timedelta(seconds=15)
+# A set that nobody has added to for this long is dropped; its members are in the due index.
+_LANE_LIFETIME = timedelta(days=2)
+_LANES = "lanes"
+
+Handler = Callable[[Lane, Sequence[str]], None]
+Limits = Callable[[Lane], Iterable[tuple[str, int]]]
+
+
+@dataclass(frozen=True)
+class Job:
+    handler: Handler
+    queue: str
+    group_size: int
+    limits: Limits
+
+
+_jobs: dict[str, Job] = {}
+
+
+def one_at_a_time(lane: Lane) -> list[tuple[str, int]]:
+    return [(str(lane), 1)]
+
+
+def register(name: str, handler: Handler, *, queue: str, group_size: int = 50, limits: Limits = one_at_a_time) -> None:
+    """Register a job, from `AppConfig.ready`. `limits` gives the slot pools, with sizes, that a group needs."""
+    _jobs[name] = Job(handler, queue, group_size, limits)
+
+
+def hint(dues: Iterable[Due]) -> None:
+    """Queue each member in its lane, unless it is already queued for an earlier time."""
+    lanes: dict[Lane, dict[str, float]] = defaultdict(dict)
+    for lane, member, at in dues:
+        score = at.timestamp()
+        lanes[lane][member] = min(score, lanes[lane].get(member, score))
+    if not lanes:
+        return
+    now = clock.now().timestamp()
+    with redis.best_effort(), redis.client().pipeline(transaction=False) as pipeline:
+        for lane, members in lanes.items():
+            pipeline.zadd(f"lane:{lane}", members, lt=True)
+            pipeline.expire(f"lane:{lane}", _LANE_LIFETIME)
+            pipeline.zadd(_LANES, {str(lane): min(members.values())}, lt=True, ch=True)
+        for (lane, members), moved_up in zip(lanes.items(), pipeline.execute()[2::3], strict=True):
+            # A lane that was due already has a message on its way, or a worker that will look again.
+            if moved_up and min(members.values()) <= now:
+                _wake(lane)
+
+
+def drain(lane: Lane) -> None:
+    """Handle one group of the lane's due members, if the job's limits allow."""
+    job = _jobs[lane.job]
+    with ExitStack() as held:
+        if not all(held.enter_context(slots.take(pool, size)) for pool, size in job.limits(lane)):
+            return
+        if members := _pop_due(lane, job.group_size):
+            _handle(job, lane, members)
+    _look_again(lane)
+
+
+def wake_due_lanes() -> None:
+    for name in redis.client().zrangebyscore(_LANES, "-inf", clock.now().timestamp(), start=0, num=1000):
+        _wake(Lane(*name.decode().split("|")))
+
+
+def backlog(lane: Lane) -> int:
+    """Return how many of the lane's members are due."""
+    return int(redis.client().zcount(f"lane:{lane}", "-inf", clock.now().timestamp()))
+
+
+def backlogs() -> dict[Lane, int]:
+    names = redis.client().zrangebyscore(_LANES, "-inf", clock.now().timestamp(), start=0, num=200)
+    return {lane: backlog(lane) for lane in (Lane(*name.decode().split("|")) for name in names)}
+
+
+def _wake(lane: Lane) -> None:
+    current_app.send_task("core.tasks.drain_lane", args=tuple(lane), queue=_jobs[lane.job].queue, ignore_result=True)
+
+
+def _pop_due(lane: Lane, count: int) -> list[str]:
+    name = f"lane:{lane}"
+    due = redis.client().zrangebyscore(name, "-inf", clock.now().timestamp(), start=0, num=count)
+    with redis.client().pipeline() as pipeline:
+        for member in due:
+            pipeline.zrem(name, member)
+        return [member.decode() for member, removed in zip(due, pipeline.execute(), strict=True) if removed]
+
+
+def _handle(job: Job, lane: Lane, members: Sequence[str]) -> None:
+    try:
+        job.handler(lane, members)
+    except (StoreUnavailable, *redis.REDIS_ERRORS) as error:
+        logger.warning("work.store_unavailable", lane=str(lane), error=str(error))
+        hint(Due(lane, member, clock.now() + timedelta(seconds=2)) for member in members)
+    except Exception:
+        logger.exception("work.failed", lane=str(lane), members=members)
+        metrics.count("work_failures", job=lane.job)
+        # One bad member must not hold up its group. It stays overdue, which raises an alert.
+        for member in members if len(members) > 1 else ():
+            _handle(job, lane, [member])
+
+
+def _look_again(lane: Lane) -> None:
+    with redis.client().pipeline() as pipeline:
+        _, first = pipeline.zrem(_LANES, str(lane)).zrange(f"lane:{lane}", 0, 0, withscores=True).execute()
+    if first:
+        score = first[0][1]
+        redis.client().zadd(_LANES, {str(lane): score}, lt=True)
+        if score <= clock.now().timestamp():
+            _wake(lane)

@@ -1,0 +1,147 @@
+"""What payments asks of a channel, and what a channel answers."""
+
+from datetime import datetime
+from enum import StrEnum
+
+import msgspec
+
+
+class Kind(StrEnum):
+    FUNDING = "FUNDING"
+    DELIVERY = "DELIVERY"
+    REFUND = "REFUND"
+
+
+class Rail(StrEnum):
+    ACH_DEBIT = "ACH_DEBIT"
+    ACH_CREDIT = "ACH_CREDIT"
+    RTP = "RTP"
+    CHECK = "CHECK"
+    CARD_CHARGE = "CARD_CHARGE"
+    CARD_REFUND = "CARD_REFUND"
+
+
+class State(StrEnum):
+    # Exists at the provider but moves no money until it is sent again with its reference.
+    PREPARED = "PREPARED"
+    PENDING = "PENDING"
+    SETTLED = "SETTLED"
+    # Was sent, and came back; this can follow SETTLED.
+    RETURNED = "RETURNED"
+    # The provider or the other side said no, and no money moved.
+    DECLINED = "DECLINED"
+    # A check whose payment was stopped.
+    STOPPED = "STOPPED"
+
+
+class FailureType(StrEnum):
+    ISSUER_DECLINED = "ISSUER_DECLINED"
+    CARD_UNUSABLE = "CARD_UNUSABLE"
+    SKIPPED_AFTER_PRIOR_DECLINE = "SKIPPED_AFTER_PRIOR_DECLINE"
+    RISK_DECLINED = "RISK_DECLINED"
+    NOT_PROCESSED = "NOT_PROCESSED"
+    INSUFFICIENT_FUNDS = "INSUFFICIENT_FUNDS"
+    ACCOUNT_UNUSABLE = "ACCOUNT_UNUSABLE"
+    UNAUTHORIZED = "UNAUTHORIZED"
+    UNKNOWN = "UNKNOWN"
+
+
+class BankAccount(msgspec.Struct, frozen=True):
+    routing_number: str
+    account_number: str
+    account_type: str = "CHECKING"  # or SAVINGS
+
+    def __repr__(self) -> str:
+        return f"BankAccount(…{self.account_number[-4:]})"
+
+
+class Address(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    line1: str
+    line2: str | None = None
+    city: str
+    state: str
+    postal_code: str
+
+
+class TransferKey(msgspec.Struct, frozen=True):
+    """Names one transfer for good. As text it is the provider's idempotency key."""
+
+    company_id: str
+    payment_id: str
+    kind: Kind
+    # The transfer's place among its payment's transfers.
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.company_id}:{self.payment_id}:{self.kind}:{self.number}"
+
+    @classmethod
+    def parse(cls, text: str | None) -> "TransferKey | None":
+        """Return None for a key that is not ours."""
+        try:
+            company_id, payment_id, kind, number = (text or "").split(":")
+            return cls(company_id, payment_id, Kind(kind), int(number))
+        except ValueError:
+            return None
+
+
+class Order(msgspec.Struct, frozen=True, kw_only=True):
+    """One transfer to make. Apart from `reference`, every attempt under its key carries the same values."""
+
+    key: TransferKey
+    rail: Rail
+    amount_cents: int
+    created_at: datetime
+    trace_id: str
+    company_name: str
+    # Whose account is debited or credited, or who the check is made out to.
+    counterparty: str
+    # The bills paid, or the memo, as users typed them.
+    remittance: str = ""
+    account: BankAccount | None = None
+    address: Address | None = None
+    card_token: str | None = None
+    # A debit presented again after R01 or R09, which Nacha wants labelled.
+    is_retry: bool = False
+    # For a card refund, the reference of the charge.
+    refund_of: str | None = None
+    # The provider's id, once it is known.
+    reference: str | None = None
+
+    def __repr__(self) -> str:
+        return f"Order({self.key})"
+
+
+class Correction(msgspec.Struct, frozen=True, kw_only=True):
+    """A notification of change: the payment went through, but use these details from now on."""
+
+    code: str
+    routing_number: str | None = None
+    account_number: str | None = None
+    account_type: str | None = None
+
+    def __repr__(self) -> str:
+        return f"Correction({self.code})"
+
+
+class Report(msgspec.Struct, frozen=True, kw_only=True):
+    """What a provider says of a transfer."""
+
+    state: State
+    # Never negative. None only where the provider refused the request and so has no record of it.
+    amount_cents: int | None = None
+    reference: str | None = None
+    trace_number: str | None = None
+    # With RETURNED or DECLINED: the code (`R01`, `insufficient_funds`), its meaning, and words safe to show the payer.
+    code: str | None = None
+    failure: FailureType | None = None
+    message: str | None = None
+    correction: Correction | None = None
+
+
+class Refused(Exception):
+    """The provider certainly did not take this attempt: it was never reached, or said so."""
+
+
+class OutcomeUnknown(Exception):
+    """The provider may have taken this attempt, or could not be asked."""

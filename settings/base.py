@@ -1,0 +1,154 @@
+"""Django settings. docs/configuration.md describes each variable."""
+
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+
+from settings.bookkeeping import *
+from settings.console import *
+from settings.environment import SANDBOX, env
+from settings.logs import configure_logs
+from settings.notifications import *
+from settings.sandbox import *
+
+django_stubs_ext.monkeypatch()
+
+SECRET_KEY: str = env.str("SECRET_KEY")
+OPERATOR_KEY: str = env.str("OPERATOR_KEY")
+# Fernet keys, newest first: the first encrypts and any of them decrypts.
+ENCRYPTION_KEYS: list[str] = env.list("ENCRYPTION_KEYS")
+# Recognises an account without decrypting it. Stored fingerprints depend on it, so it never rotates.
+FINGERPRINT_KEY: str = env.str("FINGERPRINT_KEY")
+
+PUBLIC_URL: str = env.str("PUBLIC_URL").rstrip("/")
+ALLOWED_HOSTS = env.list("ALLOWED_HOSTS", default=[urlsplit(PUBLIC_URL).hostname, "localhost", "127.0.0.1"])
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+# A `query` process serves only the API's reads.
+ROLE: str = env.str("ROLE", "all")
+
+DATABASES = {"default": env.db("DATABASE_URL") | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    DATABASES["default"]["OPTIONS"] = {
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+DYNAMODB_TABLE: str = env.str("DYNAMODB_TABLE", "billpay")
+DYNAMODB_REGION: str = env.str("DYNAMODB_REGION", "us-east-1")
+DYNAMODB_URL: str | None = env.str("DYNAMODB_URL", None)
+REDIS_URL: str = env.str("REDIS_URL")
+
+CELERY_BROKER_URL = REDIS_URL
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+# A message is only a hint, so a request never waits for the broker to come back.
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_DEFAULT_QUEUE = "lifecycle"
+CELERY_TASK_QUEUES: dict[str, dict[str, str]] = {
+    name: {} for name in ("payments", "lifecycle", "bookkeeping", "notifications")
+}
+CELERY_WORKER_POOL = "threads"
+CELERY_WORKER_CONCURRENCY = env.int("WORKER_THREADS", 32)
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
+
+INSTALLED_APPS = [
+    "console",
+    "unfold",
+    "unfold.contrib.filters",
+    "unfold.contrib.forms",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django_otp",
+    "django_otp.plugins.otp_totp",
+    "axes",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "waffle",
+    "core",
+    "companies",
+    "rails",
+    "payments",
+    "lifecycle",
+    "bookkeeping",
+    "notifications",
+    *(["sandbox"] if SANDBOX else []),
+]
+# The API needs none of these, and settings/wsgi.py serves it without them.
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "core.middleware.traced",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django_otp.middleware.OTPMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+ROOT_URLCONF = "settings.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+if not SANDBOX:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+RATE_LIMIT_PER_MINUTE: int = env.int("RATE_LIMIT_PER_MINUTE", 300_000)
+
+WAFFLE_FLAG_MODEL = "companies.Flag"
+# Flags and switches are read from the database about once a second, never through this cache.
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.dummy.DummyCache"}}
+
+REST_FRAMEWORK = {
+    "DEFAULT_SCHEMA_CLASS": "core.api.schema.Schema",
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "EXCEPTION_HANDLER": "core.api.errors.handle_exception",
+    "UNAUTHENTICATED_USER": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Billpay",
+    "DESCRIPTION": "Collects from a company, pays its vendors and books the result. Amounts are whole US cents.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"validatorUrl": None},
+    "SCHEMA_PATH_PREFIX": r"/(api|ops|sandbox)/v1",
+    "POSTPROCESSING_HOOKS": [],
+}
+
+OTLP_URL: str | None = env.str("OTLP_URL", None)
+LOGGING = configure_logs(level=env.str("LOG_LEVEL", "INFO"))

@@ -1,0 +1,20 @@
+"""The Celery app. Beat runs every function that an app's `tasks` module marks `@periodic`."""
+
+import os
+
+from celery import Celery
+from celery.signals import beat_init
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings.base")
+
+app = Celery("billpay")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks()
+app.set_default()
+
+
+@beat_init.connect
+def _schedule_periodic_tasks(sender: object, **_: object) -> None:
+    from core.periodic import SCHEDULE
+
+    sender.scheduler.update_from_dict(SCHEDULE)  # type: ignore[attr-defined]

@@ -1,0 +1,34 @@
+"""The WSGI application: the console behind Django's middleware, the API in front of it."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.handlers.exception import convert_exception_to_response
+from django.core.handlers.wsgi import WSGIHandler
+from django.core.wsgi import get_wsgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings.base")
+_site = get_wsgi_application()
+
+from core.middleware import traced  # noqa: E402
+
+_API_PREFIXES = ("/api/v1/", "/ops/v1/", "/sandbox/v1/", "/healthz", "/readyz", "/metrics")
+
+
+class _ApiHandler(WSGIHandler):
+    """Skips sessions, CSRF and static files, which would double the cost of a poll."""
+
+    def load_middleware(self, is_async: bool = False) -> None:
+        self._view_middleware: list[Any] = []
+        self._template_response_middleware: list[Any] = []
+        self._exception_middleware: list[Any] = []
+        self._middleware_chain = traced(convert_exception_to_response(self._get_response))  # type: ignore[attr-defined]
+
+
+_api = _ApiHandler()
+
+
+def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    handler = _api if environ["PATH_INFO"].startswith(_API_PREFIXES) else _site
+    return handler(environ, start_response)
