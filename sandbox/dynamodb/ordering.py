@@ -1,0 +1,158 @@
+"""Keeps each index in order, so that a query costs what it returns, as on AWS.
+
+The engine sorts and filters a whole partition for every page. Here it is shown only the page.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from sortedcontainers import SortedList
+
+from sandbox.dynamodb.tuning import Json, ministack
+
+# Partition value, sort value, then the item's own key, which breaks ties as the engine does.
+Entry = tuple[Any, ...]
+
+
+class _Highest:
+    def __lt__(self, other: object) -> bool:
+        return False
+
+    def __gt__(self, other: object) -> bool:
+        return True
+
+
+_HIGHEST = _Highest()
+_PUNCTUATION = ("LPAREN", "RPAREN", "COMMA")
+
+
+class Index(NamedTuple):
+    """The table's own order, or a global secondary index's. All have a sort key, and the table's keys are strings."""
+
+    hash_name: str
+    range_name: str
+    range_type: str
+    # The attributes that the index stores, or None for all.
+    projected: tuple[str, ...] | None
+    entries: SortedList
+
+    def sort_value(self, value: Json) -> Any:
+        return ministack._sort_key_value(value, self.range_type) if self.range_type != "S" else value["S"]
+
+    def holds(self, item: Json | None) -> bool:
+        return item is not None and self.hash_name in item and self.range_name in item
+
+    def entry(self, item: Json, key: tuple[str, str]) -> Entry:
+        return ministack._extract_key_val(item[self.hash_name]), self.sort_value(item[self.range_name]), *key
+
+
+class OrderedTable:
+    def __init__(self, table: Json) -> None:
+        self.table = table
+        self.items: dict[str, dict[str, Json]] = table["items"]
+        self.own = self._index(table)
+        self.secondary = {spec["IndexName"]: self._index(spec) for spec in table.get("GlobalSecondaryIndexes", [])}
+
+    def key_of(self, item: Json) -> tuple[str, str]:
+        return item[self.own.hash_name]["S"], item[self.own.range_name]["S"]
+
+    def get(self, key: tuple[str, str]) -> Json | None:
+        partition = self.items.get(key[0])
+        return partition.get(key[1]) if partition else None
+
+    def reorder(self, key: tuple[str, str], old: Json | None, new: Json | None) -> None:
+        for index in (self.own, *self.secondary.values()):
+            before = index.entry(old, key) if old and index.holds(old) else None
+            after = index.entry(new, key) if new and index.holds(new) else None
+            if before != after:
+                if before:
+                    index.entries.remove(before)
+                if after:
+                    index.entries.add(after)
+
+    def query(self, request: Json) -> tuple[int, Json, Any]:
+        try:
+            page = self._page(request)
+        except (AttributeError, IndexError, KeyError, TypeError, ValueError):
+            # A malformed or unusual request, which the engine takes whole.
+            return ministack._query(request)
+        shown: dict[str, dict[str, Json]] = {}
+        for item in page:
+            pk, sk = self.key_of(item)
+            shown.setdefault(pk, {})[sk] = item
+        members = {request.get("IndexName"): _Everywhere([self.key_of(item) for item in page])}
+        name = self.table["TableName"]
+        whole = ministack._tables[name]
+        ministack._tables[name] = self.table | {"items": shown, ministack._INDEX_MEMBERS: members}
+        try:
+            return ministack._query(request)
+        finally:
+            ministack._tables[name] = whole
+
+    def _index(self, spec: Json) -> Index:
+        (hash_name,), (range_name,) = ministack._index_key_lists(spec)
+        projection = spec.get("Projection", {})
+        keys = (self.table["pk_name"], self.table["sk_name"], hash_name, range_name)
+        stores_all = projection.get("ProjectionType", "ALL") == "ALL"
+        projected = None if stores_all else (*keys, *projection.get("NonKeyAttributes", ()))
+        index = Index(hash_name, range_name, ministack._get_attr_type(self.table, range_name), projected, SortedList())
+        index.entries.update(
+            index.entry(item, (pk, sk))
+            for pk, partition in self.items.items()
+            for sk, item in partition.items()
+            if hash_name in item and range_name in item
+        )
+        return index
+
+    def _page(self, request: Json) -> list[Json]:
+        index = self.secondary[request["IndexName"]] if "IndexName" in request else self.own
+        low, high = _bounds(index, request)
+        forward = request.get("ScanIndexForward", True)
+        if start := request.get("ExclusiveStartKey"):
+            passed = index.entry(start, self.key_of(start))
+            low, high = (max(low, passed), high) if forward else (low, min(high, passed))
+        entries = index.entries.irange(low, high, inclusive=(False, False), reverse=not forward)
+        items: Iterator[Json] = (self.items[entry[2]][entry[3]] for entry in entries)
+        if "Limit" in request:
+            return list(islice(items, request["Limit"]))
+        # A page also ends at a megabyte, and the engine must see one item past that to say there is more.
+        fitting, _ = ministack._paginate_evaluated_items(items, None, self.table, request.get("IndexName"))
+        return self._page(request | {"Limit": len(fitting) + 1})
+
+
+class _Everywhere(NamedTuple):
+    """Index membership that gives the same keys for whichever partition the engine asks about."""
+
+    keys: list[tuple[str, str]]
+
+    def get(self, _partition: object, _default: object) -> list[tuple[str, str]]:
+        return self.keys
+
+
+def _bounds(index: Index, request: Json) -> tuple[Entry, Entry]:
+    """Return bounds, themselves no entries, between which lie exactly the entries that the key condition takes."""
+    names, values = request.get("ExpressionAttributeNames", {}), request["ExpressionAttributeValues"]
+    conditions = {}
+    tokens = ministack._tokenize(request["KeyConditionExpression"])
+    for clause in ministack._key_condition_clauses([token for token in tokens if token[0] not in _PUNCTUATION]):
+        words = [text for _kind, text in clause]
+        name, operator = (words[1], words[0]) if words[0] == "begins_with" else words[:2]
+        conditions[names.get(name, name)] = operator.upper(), [values[word] for word in words if word[0] == ":"]
+    partition = ministack._extract_key_val(conditions.pop(index.hash_name)[1][0])
+    first, last = (partition,), (partition, _HIGHEST)
+    if not conditions:
+        return first, last
+    operator, operands = conditions[index.range_name]
+    lowest, highest = index.sort_value(operands[0]), index.sort_value(operands[-1])
+    below, above = (partition, lowest), (partition, highest, _HIGHEST)
+    if operator == "BEGINS_WITH":
+        return below, (partition, lowest[:-1] + chr(ord(lowest[-1]) + 1))
+    return {
+        "=": (below, above),
+        "BETWEEN": (below, above),
+        "<": (first, below),
+        "<=": (first, above),
+        ">": (above, last),
+        ">=": (below, last),
+    }[operator]
