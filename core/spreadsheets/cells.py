@@ -1,0 +1,60 @@
+"""The text of one cell. A ValueError says what is wrong with it and never repeats it."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+MAX_CELL_LENGTH = 1000
+
+_INVISIBLE = re.compile(r"[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_BREAKS = re.compile(r"(?:[^\S ]|[\x00-\x1f\x7f-\x9f])[\s\x00-\x1f\x7f-\x9f]*")
+# ="0123" and '0123 keep a spreadsheet from reading text as a number or a formula.
+_KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'([0-9]+|[-=+@].*)""")
+_ERROR_VALUE = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!|#{2,})")
+_SCIENTIFIC = re.compile(r"[0-9](?:[.,][0-9]+[eE]\+?|[eE]\+)[0-9]{1,3}")
+
+
+def clean(cell: str) -> str:
+    """Return a cell as one trimmed line with no control characters."""
+    text = cell.strip()
+    if len(text) > MAX_CELL_LENGTH:
+        raise ValueError("This cell is far too long; shorten it")
+    if not (text.isascii() and text.isprintable()):
+        if "\ufffd" in text:
+            raise ValueError("A character here was lost when the file was saved; type it again")
+        text = unicodedata.normalize("NFC", _BREAKS.sub(" ", _INVISIBLE.sub("", text))).strip()
+    if text.startswith(("=", "'", "#")):
+        if _ERROR_VALUE.fullmatch(text):
+            raise ValueError("This is a spreadsheet error, not a value; correct the cell and save the file again")
+        if kept := _KEPT_AS_TEXT.fullmatch(text):
+            return (kept[1] or kept[2] or "").strip()
+    return text
+
+
+def fold(text: str) -> str:
+    """Return text for matching: in lower case, with full-width letters and digits made plain."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def text_of(max_length: int) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if len(text) > max_length:
+            raise ValueError(f"This has {len(text)} characters; shorten it to {max_length}")
+        return text
+
+    return parse
+
+
+def identifier_of(max_length: int) -> Callable[[str], str]:
+    """Return a parser for text that is often all digits, which a spreadsheet may have taken for a number."""
+    within_limit = text_of(max_length)
+    return lambda text: within_limit(unrounded(text))
+
+
+def unrounded(text: str) -> str:
+    if _SCIENTIFIC.fullmatch(text):
+        raise ValueError(
+            "A spreadsheet turned this into scientific notation and lost digits; "
+            "format the column as Text and enter the value again"
+        )
+    return text
