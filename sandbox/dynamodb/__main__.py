@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 import msgspec
-from granian.constants import HTTPModes, Interfaces
+from granian.constants import HTTPModes
 from granian.server.embed.asyncio import Server
 
 from sandbox.dynamodb.engine import CONTENT_TYPE, SCHEMA_CHANGES, Outcome, refusal
@@ -27,16 +27,16 @@ class Application:
         if scope.path == "/usage":
             totals = self._engine.usage
             usage = {"writeUnits": totals.write_units, "itemsRead": totals.items_read, "calls": totals.calls}
-            protocol.response_bytes(200, [("content-type", "application/json")], msgspec.json.encode(usage))
+            protocol.write_bytes(200, [("content-type", "application/json")], msgspec.json.encode(usage))
             return
-        operation, body = scope.headers.get("x-amz-target", "").rpartition(".")[2], await protocol()
+        operation, body = scope.headers.get("x-amz-target", "").rpartition(".")[2], await protocol.read()
         try:
             outcome = await self._answer(operation, body)
         except Exception:
             # Memory may now be ahead of the disk. Starting again from the disk is the only safe course.
             traceback.print_exc()
             os._exit(1)
-        protocol.response_bytes(outcome.status, _HEADERS, msgspec.json.encode(outcome.body))
+        protocol.write_bytes(outcome.status, _HEADERS, msgspec.json.encode(outcome.body))
 
     async def _answer(self, operation: str, body: bytes) -> Outcome:
         try:
@@ -64,7 +64,15 @@ def main(port: int, file: Path) -> None:
     gc.freeze()
     gc.set_threshold(20_000, 10, 2**30)
     gc.enable()
-    server = Server(application, "127.0.0.1", port, interface=Interfaces.RSGI, http=HTTPModes.http1, websockets=False)
+    server = Server(
+        application,
+        "127.0.0.1",
+        port,
+        http=HTTPModes.http1,
+        websockets=False,
+        backlog=1024,
+        backpressure_timeout=10_000,
+    )
     asyncio.run(server.serve())
 
 

@@ -53,6 +53,8 @@ class _HiddenFromReaper(AccountRegionScopedDict):
 ministack.logger.setLevel("WARNING")
 ministack._evaluate_condition = _evaluate
 ministack._item_size_bytes = item_size
+# Transactions work this out even when nobody asked; sandbox.dynamodb.usage does the counting.
+ministack._index_write_units = lambda *_: 0
 ministack._ttl_settings = _HiddenFromReaper()
 ministack.json_response = lambda body, status=200: (status, {}, body)
 for _name in ("_tokenize", "_number_error", "_number_size_bytes", "_ddb_canonicalize_number"):

@@ -1,0 +1,56 @@
+"""What live mode refuses to start with."""
+
+from collections.abc import Iterator
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from cryptography.fernet import Fernet
+from django.conf import settings
+from django.core import checks
+
+# Django's own rule for SECRET_KEY asks for 50.
+_SHORTEST_SECRET = {"SECRET_KEY": 50, "OPERATOR_KEY": 32, "FINGERPRINT_KEY": 32}
+_FEWEST_DISTINCT_CHARACTERS = 10
+
+
+@checks.register(checks.Tags.security)
+def live_configuration(**_: object) -> list[checks.Error]:
+    if settings.SANDBOX:
+        return []
+    return [checks.Error(fault, id="core.E001") for fault in (*_weak_secrets(), *_unfit_addresses())]
+
+
+def _weak_secrets() -> Iterator[str]:
+    secrets = {name: getattr(settings, name) for name in _SHORTEST_SECRET}
+    for name, secret in secrets.items():
+        if len(secret) < _SHORTEST_SECRET[name] or len(set(secret)) < _FEWEST_DISTINCT_CHARACTERS:
+            yield f"BILLPAY_{name} is too weak: it needs at least {_SHORTEST_SECRET[name]} random characters."
+        elif list(secrets.values()).count(secret) > 1:
+            yield f"BILLPAY_{name} is also used as another secret."
+    if not settings.ENCRYPTION_KEYS or not all(map(_is_strong_fernet_key, settings.ENCRYPTION_KEYS)):
+        yield "BILLPAY_ENCRYPTION_KEYS must list Fernet keys: each 32 random bytes in URL-safe base64."
+
+
+def _unfit_addresses() -> Iterator[str]:
+    if settings.DATABASES["default"]["ENGINE"] != "django.db.backends.postgresql":
+        yield "BILLPAY_DATABASE_URL must name a PostgreSQL database in live mode."
+    if settings.DYNAMODB_URL and _is_this_machine(urlsplit(settings.DYNAMODB_URL).hostname or ""):
+        yield "BILLPAY_DYNAMODB_URL names this machine. Live mode needs Amazon's DynamoDB: leave the variable unset."
+    if not settings.PUBLIC_URL.startswith("https://"):
+        yield "BILLPAY_PUBLIC_URL must start with https:// in live mode."
+
+
+def _is_strong_fernet_key(key: str) -> bool:
+    try:
+        Fernet(key)
+    except ValueError:
+        return False
+    return len(set(key)) >= _FEWEST_DISTINCT_CHARACTERS
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified

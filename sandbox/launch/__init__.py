@@ -1,0 +1,1 @@
+"""`billpay up`: the whole service on one machine. Only `prepare` loads Django."""

@@ -1,0 +1,23 @@
+"""Readies the stores at each start, in a process of its own that ends when it is done."""
+
+import django
+from django.conf import settings
+from django.contrib.auth import get_user_model
+from django.core.management import call_command
+
+from sandbox.launch.data_dir import ADMIN_USER, DataDir
+
+
+def main() -> None:
+    django.setup()
+    from sandbox.providers import channels  # Its models need Django set up.
+
+    call_command("setup")
+    channels.install(settings.SANDBOX_PROVIDER_URLS)
+    users = get_user_model().objects
+    if settings.SANDBOX_DATA_DIR and not users.filter(username=ADMIN_USER).exists():
+        users.create_superuser(ADMIN_USER, password=DataDir(settings.SANDBOX_DATA_DIR).secrets()["ADMIN_PASSWORD"])
+
+
+if __name__ == "__main__":
+    main()

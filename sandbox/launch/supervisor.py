@@ -1,0 +1,147 @@
+"""Keeps child processes alive, and takes them along however this process ends."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import click
+
+from sandbox.launch.data_dir import DataDir
+
+_POLL_SECONDS = 0.05
+_STOP_SECONDS = 5
+# Keeps a child that cannot start from spinning.
+_RESTART_SECONDS = 1
+# Waits for this process's end of a pipe to close, which even kill -9 brings about, then kills its own group.
+_GUARD = ("sh", "-c", "trap '' HUP INT TERM; read _; kill -9 0")
+
+
+class Stopped(Exception):
+    """A signal asked the supervisor to stop."""
+
+
+@dataclass
+class Child:
+    """A command that runs in a process group of its own, beside a guard."""
+
+    name: str
+    command: Sequence[str]
+    port: int | None = None
+    process: subprocess.Popen[bytes] | None = None
+    guard: subprocess.Popen[bytes] | None = None
+    started_at: float = 0
+
+    def watch(self) -> None:
+        if self.process and (self.guard is None or self.guard.poll() is not None):
+            self.guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=self.process.pid, env={})
+
+    def kill(self) -> None:
+        """End the whole group: a server's own workers would keep its port."""
+        if self.process:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+        if self.guard:
+            self.guard.communicate()
+        self.process = self.guard = None
+
+
+class Supervisor:
+    def __init__(self, data_dir: DataDir, environment: Mapping[str, str], lock: int) -> None:
+        self._data_dir, self._environment, self._lock = data_dir, environment, lock
+        self._stages: list[Sequence[Child]] = []
+        self._stopping = False
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respects nohup.
+                signal.signal(number, self._ask_to_stop)
+
+    @property
+    def children(self) -> list[Child]:
+        return [child for stage in self._stages for child in stage]
+
+    def start(self, stage: Sequence[Child]) -> None:
+        """Start children that depend on those of earlier stages, and will be stopped before them."""
+        self._stages.append(stage)
+        for child in stage:
+            self._spawn(child)
+        self._publish()
+
+    def run_once(self, child: Child) -> None:
+        process = self._spawn(child)
+        try:
+            self.wait_until(lambda: process.poll() is not None, child.name)
+        finally:
+            child.kill()
+        if process.returncode:
+            raise self._failure(child)
+
+    def wait_until(self, holds: Callable[[], bool], what: str, seconds: float = 300) -> None:
+        """Supervise during start-up, when a child that gives up is a reason to stop."""
+        deadline = time.monotonic() + seconds
+        while not holds():
+            if time.monotonic() > deadline:
+                raise click.ClickException(f"Gave up waiting for {what}. See {self._data_dir.log('').parent}.")
+            for child in self.children:
+                if child.process and (child.process.poll() or 0) > 0:
+                    raise self._failure(child)
+            self.supervise()
+
+    def supervise(self) -> None:
+        """Restart whatever has died, then pause. Raise Stopped once a signal has asked for that."""
+        if self._stopping:
+            raise Stopped
+        for child in self.children:
+            if child.process and (status := child.process.poll()) is not None:
+                child.kill()
+                with suppress(OSError):  # Whoever read our output may have gone.
+                    click.echo(f"{child.name} ended with status {status}; restarting it.", err=True)
+            if child.process is None and time.monotonic() > child.started_at + _RESTART_SECONDS:
+                self._spawn(child)
+                self._publish()
+            child.watch()
+        time.sleep(_POLL_SECONDS)
+
+    def stop(self) -> None:
+        while self._stages:
+            stage, deadline = self._stages.pop(), time.monotonic() + _STOP_SECONDS
+            running = [child.process for child in stage if child.process]
+            for process in running:
+                process.terminate()
+            for process in running:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(max(0, deadline - time.monotonic()))
+            for child in stage:
+                child.kill()
+        self._publish()
+
+    def _ask_to_stop(self, *_: object) -> None:
+        self._stopping = True
+
+    def _spawn(self, child: Child) -> subprocess.Popen[bytes]:
+        with self._data_dir.log(child.name).open("ab") as log:
+            child.process = subprocess.Popen(
+                child.command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=self._data_dir.path,
+                env=self._environment,
+                pass_fds=[self._lock],
+                process_group=0,
+            )
+        child.started_at = time.monotonic()
+        child.watch()
+        return child.process
+
+    def _publish(self) -> None:
+        listed = [{"name": c.name, "pid": c.process.pid, "port": c.port} for c in self.children if c.process]
+        self._data_dir.write("processes", listed)
+
+    def _failure(self, child: Child) -> click.ClickException:
+        log = self._data_dir.log(child.name)
+        ending = "\n".join(log.read_text(errors="replace").splitlines()[-15:])
+        return click.ClickException(f"{child.name} failed to start. The end of {log}:\n{ending}")

@@ -1,0 +1,91 @@
+"""What a sandbox is made of, and the order in which it starts."""
+
+import os
+import shutil
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+
+from sandbox.launch import demo, environment, ports
+from sandbox.launch.data_dir import ADMIN_USER, DataDir
+from sandbox.launch.supervisor import Child, Stopped, Supervisor
+from settings import processes
+from settings.processes import PYTHON_MODULE
+
+_PRIVATE = ("dynamodb", "redis", *environment.PROVIDERS)
+
+
+def run(path: Path, port: int) -> None:
+    data_dir = DataDir(path)
+    with suppress(Stopped), running(data_dir, port) as supervisor:
+        # In a thread, so that children are looked after meanwhile.
+        threading.Thread(target=demo.welcome, args=(data_dir,), daemon=True).start()
+        while True:
+            supervisor.supervise()
+
+
+@contextmanager
+def running(data_dir: DataDir, port: int, overrides: Mapping[str, str] = {}) -> Iterator[Supervisor]:
+    """Start a sandbox and yield once it is ready. `overrides` replaces variables of its environment."""
+    os.umask(0o077)
+    with data_dir.locked() as lock:
+        ports.require_free(port)
+        port_of = {"web": port} | dict(zip(_PRIVATE, ports.free(len(_PRIVATE), besides=port), strict=True))
+        variables = environment.variables(data_dir, port_of) | dict(overrides)
+        supervisor = Supervisor(data_dir, environment.inherited() | variables, lock)
+        try:
+            data_dir.write("environment", variables)
+            _write_credentials(data_dir, port)
+            _start(supervisor, data_dir, port_of)
+            yield supervisor
+        finally:
+            supervisor.stop()
+            (data_dir.path / "environment.json").unlink(missing_ok=True)
+
+
+def is_ready(port: int) -> bool:
+    url = f"{ports.url(port)}/readyz"
+    try:
+        return ports.listening(port) and httpx.get(url, trust_env=False, verify=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+def _start(supervisor: Supervisor, data_dir: DataDir, port_of: Mapping[str, int]) -> None:
+    port = port_of["web"]
+    supervisor.start(
+        [_dynamodb(data_dir, port_of["dynamodb"]), _redis(port_of["redis"]), _providers(data_dir, port_of)]
+    )
+    supervisor.wait_until(lambda: ports.listening(port_of["dynamodb"]), "the embedded DynamoDB")
+    supervisor.run_once(Child("prepare", [*PYTHON_MODULE, "sandbox.launch.prepare"]))
+    supervisor.wait_until(lambda: all(ports.listening(port_of[name]) for name in ("redis", "control")), "the stores")
+    ports.require_free(port)
+    web = Child("web", processes.web(host=ports.HOST, port=port), port)
+    supervisor.start([web, Child("worker", processes.worker()), Child("beat", processes.beat())])
+    supervisor.wait_until(lambda: is_ready(port), "the service to be ready")
+
+
+def _write_credentials(data_dir: DataDir, port: int) -> None:
+    secrets = data_dir.secrets()
+    login = {"adminUser": ADMIN_USER, "adminPassword": secrets["ADMIN_PASSWORD"]}
+    data_dir.write("credentials", {"url": ports.url(port), "operatorKey": secrets["OPERATOR_KEY"], **login})
+
+
+def _dynamodb(data_dir: DataDir, port: int) -> Child:
+    file = data_dir.path / "dynamodb.sqlite3"
+    return Child("dynamodb", [*PYTHON_MODULE, "sandbox.dynamodb", f"--port={port}", f"--file={file}"], port)
+
+
+def _redis(port: int) -> Child:
+    if server := shutil.which("redis-server") or shutil.which("valkey-server"):
+        return Child("redis", [server, "--bind", ports.HOST, "--port", str(port), "--save", ""], port)
+    return Child("redis", [*PYTHON_MODULE, "sandbox.launch.fake_redis", str(port)], port)
+
+
+def _providers(data_dir: DataDir, port_of: Mapping[str, int]) -> Child:
+    options = [word for name in environment.PROVIDERS for word in ("--port", name, str(port_of[name]))]
+    command = [*PYTHON_MODULE, "sandbox.providers.server", f"--data-dir={data_dir.path}", *options]
+    return Child("providers", command, port_of["control"])
