@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from rails import api
+
+urlpatterns = [
+    path("api/v1/return-codes", api.ReturnCodes.as_view()),
+    path("webhooks/<slug:name>", api.ProviderWebhook.as_view()),
+]

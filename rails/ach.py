@@ -1,0 +1,19 @@
+"""How an order is worded as an ACH entry, whichever channel carries it."""
+
+from rails.text import fit
+from rails.transfers import Kind, Order
+
+_DESCRIPTIONS = {Kind.FUNDING: "BILL PAY", Kind.DELIVERY: "PAYMENT", Kind.REFUND: "REFUND"}
+
+
+def entry_description(order: Order) -> str:
+    return "RETRY PYMT" if order.is_retry else _DESCRIPTIONS[order.key.kind]
+
+
+def payer_name(order: Order) -> str:
+    """Return the company whose name the receiver sees; nothing where that is the platform itself."""
+    return fit(order.company_name, 16) if order.key.kind is Kind.DELIVERY else ""
+
+
+def identification(order: Order) -> str:
+    return order.key.payment_id[-15:]

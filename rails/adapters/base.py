@@ -1,0 +1,49 @@
+"""What a provider's adapter does. tests/rails/test_adapter_contract.py holds every adapter to it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+
+from rails.transfers import Order, Report, TransferKey
+
+Held = tuple[TransferKey | None, Report]
+
+
+class BadWebhook(Exception):
+    """The signature does not hold, or the body is no event."""
+
+
+class Adapter(ABC):
+    """Built from its Channel and shared by threads. Only `send` and `stop` may move money.
+
+    A call that fails raises Refused if the provider certainly did not act, and OutcomeUnknown otherwise.
+    Neither quotes the provider, whose words can hold an account number. An adapter never retries.
+    """
+
+    @abstractmethod
+    def send(self, order: Order) -> Report:
+        """Make the transfer. However often this is called with one key, money moves once."""
+
+    @abstractmethod
+    def check(self, orders: Sequence[Order]) -> dict[TransferKey, Report]:
+        """Report on each order without writing, leaving out only those that the provider does not have."""
+
+    @abstractmethod
+    def records(self, *, since: datetime, until: datetime) -> Iterator[Held]:
+        """Yield every transfer made from `since` to `until`; one that is not ours has no key."""
+
+    @abstractmethod
+    def ping(self) -> None:
+        """Make the cheapest read that shows the provider to be answering."""
+
+    def stop(self, order: Order) -> Report | None:
+        """Stop the transfer if it can be stopped, and report on it; None if the provider does not have it."""
+        return self.check([order]).get(order.key)
+
+    def changes(self, *, since: datetime, until: datetime) -> Iterator[str]:
+        """Yield the references of transfers that the provider changed in this time."""
+        return iter(())
+
+    def read_webhook(self, headers: Mapping[str, str], body: bytes) -> list[str]:
+        """Return the references that a webhook says have changed, or raise BadWebhook."""
+        raise BadWebhook

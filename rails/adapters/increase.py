@@ -1,0 +1,195 @@
+"""ACH, RTP and checks through Increase."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any, Generic, TypeVar
+
+import httpx
+import increase
+import msgspec
+from standardwebhooks import Webhook, WebhookVerificationError
+
+from rails.adapters import http
+from rails.adapters.base import Adapter, BadWebhook, Held
+from rails.adapters.increase_transfers import PATHS, Transfer, report_of, request_for
+from rails.config import ApiSecrets, IncreaseSettings
+from rails.models import Channel
+from rails.transfers import FailureType, Order, OutcomeUnknown, Rail, Refused, Report, State, TransferKey
+
+T = TypeVar("T")
+
+_CATEGORIES = ("ach_transfer.updated", "check_transfer.updated", "real_time_payments_transfer.updated")
+# Fewer transfers than this are cheaper to fetch one by one than by a page of a hundred.
+_WORTH_LISTING = 3
+_MAX_FRUITLESS_PAGES = 3
+
+
+class _Page(msgspec.Struct, Generic[T]):
+    data: list[T]
+    next_cursor: str | None = None
+
+
+class _Event(msgspec.Struct):
+    category: str
+    associated_object_id: str
+
+
+class _Rejected(Refused):
+    """Increase understood the request and said no."""
+
+    def __init__(self, error: increase.APIStatusError) -> None:
+        super().__init__(f"The provider answered HTTP {error.status_code}.")
+        self.status = error.status_code
+        self.body: dict[str, Any] = error.body if isinstance(error.body, dict) else {}
+
+
+class IncreaseAdapter(Adapter):
+    def __init__(self, channel: Channel) -> None:
+        self._settings: IncreaseSettings = channel.parsed_settings()
+        secrets: ApiSecrets = channel.parsed_secrets()
+        self._paths = sorted({PATHS[Rail(rail)] for rail in channel.rails})
+        self._webhook = Webhook(secrets.webhook_secret.encode())
+        client = http.new_client(channel.timeout_seconds)
+        self._sdk = increase.Increase(
+            api_key=secrets.api_key,
+            base_url=self._settings.base_url,
+            max_retries=0,
+            timeout=client.timeout,
+            http_client=client,
+        )
+
+    def send(self, order: Order) -> Report:
+        path = PATHS[order.rail]
+        try:
+            return report_of(self._post(path, request_for(order, self._settings), str(order.key)))
+        except _Rejected as rejection:
+            # An earlier attempt may have been taken before a setting, or the bank's mind, changed.
+            try:
+                earlier = self._fetch(path, order, rejection.body.get("resource_id"))
+            except Refused as error:
+                raise OutcomeUnknown(str(error)) from None
+            if earlier:
+                return report_of(earlier)
+            if rejection.body.get("type") == "idempotency_key_already_used_error":
+                raise OutcomeUnknown("The key is in use, by a transfer that was not found.") from None
+            if rejection.status != 400:
+                raise
+            return _report_of_invalid(rejection.body)
+
+    def check(self, orders: Sequence[Order]) -> dict[TransferKey, Report]:
+        by_path = defaultdict(list)
+        for order in sorted(orders, key=lambda order: (order.created_at, order.key.payment_id)):
+            by_path[PATHS[order.rail]].append(order)
+        return {key: report_of(found) for path, group in by_path.items() for key, found in self._find(path, group)}
+
+    def stop(self, order: Order) -> Report | None:
+        path = PATHS[order.rail]
+        transfer = self._fetch(path, order, order.reference)
+        if transfer and order.rail is Rail.CHECK and report_of(transfer).state is State.PENDING:
+            try:
+                transfer = self._post(f"{path}/{transfer.id}/stop_payment", {"reason": "unknown"}, f"{order.key}:stop")
+            except _Rejected:
+                transfer = self._fetch(path, order, transfer.id)  # It was deposited or stopped meanwhile.
+        return report_of(transfer) if transfer else None
+
+    def records(self, *, since: datetime, until: datetime) -> Iterator[Held]:
+        for path in self._paths:
+            for page in self._pages(path, Transfer, _between(since, until) | self._own_account()):
+                yield from ((TransferKey.parse(transfer.idempotency_key), report_of(transfer)) for transfer in page)
+
+    def ping(self) -> None:
+        self._get("/ach_transfers", _Page[Transfer], {"limit": 1})
+
+    def changes(self, *, since: datetime, until: datetime) -> Iterator[str]:
+        for page in self._pages("/events", _Event, _between(since, until) | {"category.in": ",".join(_CATEGORIES)}):
+            yield from (event.associated_object_id for event in page)
+
+    def read_webhook(self, headers: Mapping[str, str], body: bytes) -> list[str]:
+        try:
+            self._webhook.verify(body, dict(headers))
+            event = msgspec.json.decode(body, type=_Event)
+        except (WebhookVerificationError, ValueError, OverflowError, msgspec.DecodeError):
+            raise BadWebhook from None
+        return [event.associated_object_id] if event.category in _CATEGORIES else []
+
+    def _find(self, path: str, oldest_first: Sequence[Order]) -> Iterator[tuple[TransferKey, Transfer]]:
+        """Fetch the newest order, then list back from it for as long as pages hold others of the group.
+
+        Increase lists newest first. Starting from a transfer's own time makes the two clocks' difference harmless.
+        """
+        wanted = {str(order.key): order for order in oldest_first}
+        fruitless_pages = 0
+        while wanted:
+            _, order = wanted.popitem()
+            newest = self._fetch(path, order, order.reference)
+            if newest is None:
+                continue
+            yield order.key, newest
+            if len(wanted) < _WORTH_LISTING or fruitless_pages >= _MAX_FRUITLESS_PAGES:
+                continue
+            # A time in whole seconds may have been rounded down.
+            start = newest.created_at + timedelta(seconds=0 if newest.created_at.microsecond else 1)
+            query = {"created_at.on_or_before": start.isoformat()} | self._own_account()
+            for page in self._pages(path, Transfer, query):
+                found = [(wanted.pop(key).key, it) for it in page if (key := it.idempotency_key or "") in wanted]
+                yield from found
+                fruitless_pages += not found
+                if not found or len(wanted) < _WORTH_LISTING:
+                    break
+
+    def _fetch(self, path: str, order: Order, reference: str | None) -> Transfer | None:
+        if reference:
+            try:
+                return self._get(f"{path}/{reference}", Transfer, {})
+            except _Rejected as rejection:
+                if rejection.body.get("type") == "object_not_found_error":
+                    return None
+                raise
+        return next(iter(self._get(path, _Page[Transfer], {"idempotency_key": str(order.key)}).data), None)
+
+    def _own_account(self) -> dict[str, str]:
+        return {"account_id": self._settings.account_id}
+
+    def _pages(self, path: str, kind: type[T], query: Mapping[str, Any]) -> Iterator[list[T]]:
+        query = {**query, "limit": http.PAGE_SIZE}
+        for _ in range(http.MAX_PAGES):
+            page: _Page[T] = self._get(path, _Page[kind], query)  # type: ignore[valid-type]
+            yield page.data
+            if not page.data or not page.next_cursor:
+                return
+            query["cursor"] = page.next_cursor
+        raise OutcomeUnknown("The provider's list does not end.")
+
+    def _get(self, path: str, kind: type[T], query: Mapping[str, Any]) -> T:
+        return _call(kind, self._sdk.get, path, options={"params": query})
+
+    def _post(self, path: str, body: Mapping[str, Any], key: str) -> Transfer:
+        return _call(Transfer, self._sdk.post, path, body=body, options={"idempotency_key": key})
+
+
+def _call(kind: type[T], method: Any, path: str, **arguments: Any) -> T:
+    try:
+        return msgspec.json.decode(method(path, cast_to=httpx.Response, **arguments).content, type=kind)
+    except increase.APIConnectionError as error:
+        raise http.failure_of_connection(error.__cause__) from None
+    except increase.APIStatusError as error:
+        # Without a `type` the answer is some proxy's, and says nothing of what Increase did.
+        if error.status_code in (400, 404, 409) and isinstance(error.body, dict) and "type" in error.body:
+            raise _Rejected(error) from None
+        raise http.failure_of_status(error.status_code) from None
+    except msgspec.DecodeError:
+        raise OutcomeUnknown("The provider's answer could not be read.") from None
+
+
+def _between(since: datetime, until: datetime) -> dict[str, str]:
+    return {"created_at.on_or_after": since.isoformat(), "created_at.on_or_before": until.isoformat()}
+
+
+def _report_of_invalid(error: Mapping[str, Any]) -> Report:
+    fields = {item.get("field") for item in error.get("errors") or ()}
+    if fields & {"routing_number", "account_number"}:
+        failure, message = FailureType.ACCOUNT_UNUSABLE, "The bank does not accept this routing or account number."
+    else:
+        failure, message = FailureType.NOT_PROCESSED, "The bank did not accept the transfer's details."
+    return Report(state=State.DECLINED, code=error["type"], failure=failure, message=message)

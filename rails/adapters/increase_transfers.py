@@ -1,0 +1,200 @@
+"""Increase's three kinds of transfer: the request for an order, and the report from an answer."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from rails import ach, return_codes
+from rails.config import IncreaseSettings
+from rails.text import fit
+from rails.transfers import Correction, FailureType, Kind, Order, Rail, Report, State
+
+PATHS = {
+    Rail.ACH_DEBIT: "/ach_transfers",
+    Rail.ACH_CREDIT: "/ach_transfers",
+    Rail.RTP: "/real_time_payments_transfers",
+    Rail.CHECK: "/check_transfers",
+}
+CHANGE_CODES = {
+    "incorrect_account_number": "C01",
+    "incorrect_routing_number": "C02",
+    "incorrect_routing_number_and_account_number": "C03",
+    "incorrect_transaction_code": "C05",
+    "incorrect_account_number_and_transaction_code": "C06",
+    "incorrect_routing_number_account_number_and_transaction_code": "C07",
+    "incorrect_receiving_depository_financial_institution_identification": "C08",
+    "incorrect_individual_identification_number": "C09",
+    "addenda_format_error": "C13",
+    "incorrect_standard_entry_class_code_for_outbound_international_payment": "C14",
+}
+_RTP_BAD_DESTINATION = {
+    "account_closed",
+    "account_blocked",
+    "end_customer_deceased",
+    "invalid_creditor_account_number",
+    "invalid_creditor_account_type",
+    "invalid_creditor_financial_institution_identifier",
+    "unknown_end_customer",
+}
+_RTP_PASSING_FAULTS = {
+    "instructed_agent_signed_off",
+    "processing_error",
+    "real_time_payments_suspended",
+    "recipient_connection_not_available",
+    "timeout",
+}
+_STATES = {
+    "complete": State.SETTLED,
+    "deposited": State.SETTLED,
+    "returned": State.RETURNED,
+    "rejected": State.DECLINED,
+    "canceled": State.DECLINED,
+    "stopped": State.STOPPED,
+}
+_ACCOUNT_TYPES: dict[str | None, str] = {"checking": "CHECKING", "savings": "SAVINGS"}
+
+
+class _Submission(msgspec.Struct):
+    trace_number: str | None = None
+    transaction_identification: str | None = None
+
+
+class _Return(msgspec.Struct):
+    raw_return_reason_code: str
+
+
+class _Rejection(msgspec.Struct):
+    reject_reason_code: str
+
+
+class _Settlement(msgspec.Struct):
+    settled_at: str | None = None
+
+
+class _Change(msgspec.Struct):
+    change_code: str
+    created_at: datetime
+    corrected_account_number: str | None = None
+    corrected_routing_number: str | None = None
+    corrected_account_funding: str | None = None
+
+
+class Transfer(msgspec.Struct):
+    """The few fields that we read. The SDK's models would cost more to build than the call itself."""
+
+    id: str
+    amount: int
+    status: str
+    created_at: datetime
+    idempotency_key: str | None = None
+    check_number: str | None = None
+    submission: _Submission | None = None
+    settlement: _Settlement | None = None
+    rejection: _Rejection | None = None
+    returned: _Return | None = msgspec.field(default=None, name="return")
+    notifications_of_change: list[_Change] = []
+
+
+def request_for(order: Order, settings: IncreaseSettings) -> dict[str, Any]:
+    if order.rail is Rail.CHECK:
+        return _check_request(order, settings)
+    if order.account is None:
+        raise ValueError(f"{order} has no bank account.")
+    account = {"routing_number": order.account.routing_number, "account_number": order.account.account_number}
+    if order.rail is Rail.RTP:
+        return account | {
+            "source_account_number_id": settings.account_number_id,
+            "amount": order.amount_cents,
+            "creditor_name": fit(order.counterparty, 140),
+            "ultimate_debtor_name": fit(order.company_name, 140),
+            "unstructured_remittance_information": fit(order.remittance, 140) or "Payment",
+        }
+    request: dict[str, Any] = account | {
+        "account_id": settings.account_id,
+        "amount": -order.amount_cents if order.rail is Rail.ACH_DEBIT else order.amount_cents,
+        "funding": order.account.account_type.lower(),
+        "statement_descriptor": ach.entry_description(order),
+        "company_entry_description": ach.entry_description(order),
+        "individual_name": fit(order.counterparty, 22) or order.key.kind,
+        "individual_id": ach.identification(order),
+        "standard_entry_class_code": "corporate_credit_or_debit",
+        "destination_account_holder": "business",
+        # Increase would choose same-day ACH, which is capped and costs more.
+        "preferred_effective_date": {"settlement_schedule": "future_dated"},
+    }
+    if payer := ach.payer_name(order):
+        request["company_name"] = payer
+    if order.key.kind is Kind.DELIVERY and (remittance := fit(order.remittance, 80)):
+        entries = [{"payment_related_information": remittance}]
+        request["addenda"] = {"category": "freeform", "freeform": {"entries": entries}}
+    return request
+
+
+def _check_request(order: Order, settings: IncreaseSettings) -> dict[str, Any]:
+    if order.address is None:
+        raise ValueError(f"{order} has no address.")
+    return {
+        "account_id": settings.account_id,
+        "source_account_number_id": settings.account_number_id,
+        "amount": order.amount_cents,
+        "fulfillment_method": "physical_check",
+        "physical_check": {
+            "recipient_name": fit(order.counterparty, 40),
+            "memo": fit(order.remittance, 40) or "Payment",
+            "payer": [{"contents": fit(order.company_name, 40)}],
+            "mailing_address": {
+                name: fit(value, len(value) * 4)
+                for name, value in msgspec.structs.asdict(order.address).items()
+                if value
+            },
+        },
+    }
+
+
+def report_of(transfer: Transfer) -> Report:
+    state = _STATES.get(transfer.status, State.PENDING)
+    if state is State.PENDING and transfer.settlement and transfer.settlement.settled_at:
+        state = State.SETTLED
+    code, failure, message = _why_it_failed(transfer) if state in (State.RETURNED, State.DECLINED) else (None,) * 3
+    submission = transfer.submission or _Submission()
+    return Report(
+        state=state,
+        amount_cents=abs(transfer.amount),
+        reference=transfer.id,
+        trace_number=submission.trace_number or submission.transaction_identification or transfer.check_number,
+        code=code,
+        failure=failure,
+        message=message,
+        correction=_correction_of(transfer.notifications_of_change),
+    )
+
+
+def _why_it_failed(transfer: Transfer) -> tuple[str | None, FailureType, str]:
+    if transfer.returned:
+        known = return_codes.lookup(transfer.returned.raw_return_reason_code)
+        return known.code, known.failure, known.meaning
+    if transfer.status == "returned":
+        return None, FailureType.UNKNOWN, "The bank returned it without a reason."
+    if transfer.rejection is None:
+        return transfer.status, FailureType.UNKNOWN, f"The bank {transfer.status} the transfer."
+    reason = transfer.rejection.reject_reason_code
+    if reason in _RTP_BAD_DESTINATION:
+        return reason, FailureType.ACCOUNT_UNUSABLE, "The receiving bank cannot credit this account."
+    if reason in _RTP_PASSING_FAULTS:
+        return reason, FailureType.NOT_PROCESSED, "The receiving bank could not be reached in time."
+    return reason, FailureType.UNKNOWN, "The receiving bank rejected the payment."
+
+
+def _correction_of(changes: list[_Change]) -> Correction | None:
+    """Fold a transfer's notifications into one, later ones winning."""
+    merged = None
+    for change in sorted(changes, key=lambda change: change.created_at):
+        earlier = merged or Correction(code="")
+        merged = Correction(
+            code=CHANGE_CODES.get(change.change_code, change.change_code),
+            routing_number=change.corrected_routing_number or earlier.routing_number,
+            account_number=change.corrected_account_number or earlier.account_number,
+            account_type=_ACCOUNT_TYPES.get(change.corrected_account_funding, earlier.account_type),
+        )
+    return merged

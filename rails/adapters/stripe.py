@@ -1,0 +1,256 @@
+"""Card charges and refunds through Stripe. A card token is `<customer id>:<payment method id>`."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+import httpx
+import msgspec
+import stripe
+
+from rails.adapters import http, stripe_declines
+from rails.adapters.base import Adapter, BadWebhook, Held
+from rails.config import ApiSecrets
+from rails.models import Channel
+from rails.transfers import FailureType, Order, OutcomeUnknown, Rail, Refused, Report, State, TransferKey
+
+Object = Mapping[str, Any]
+
+KEY_IN_METADATA = "billpay_key"
+_INTENTS, _REFUNDS = "/v1/payment_intents", "/v1/refunds"
+_EVENT_TYPES = (
+    "payment_intent.succeeded",
+    "payment_intent.payment_failed",
+    "payment_intent.canceled",
+    "refund.updated",
+    "refund.failed",
+)
+# How far Stripe's clock may be behind ours.
+_CLOCK_SLACK = timedelta(minutes=5)
+_MAX_PAGES_TO_FIND = 200
+
+
+class _Rejected(Refused):
+    """Stripe understood the request and said no."""
+
+    def __init__(self, error: stripe.StripeError) -> None:
+        super().__init__(f"The provider answered HTTP {error.http_status}.")
+        self.code = error.code
+        self.param: str | None = getattr(error, "param", None)
+
+
+class _Client(stripe.HTTPClient):
+    name = "httpx"
+
+    def __init__(self, timeout_seconds: float) -> None:
+        super().__init__()
+        self._client = http.new_client(timeout_seconds)
+
+    def request(self, method: str, url: str, headers: Any, post_data: Any = None, **_: Any) -> Any:
+        try:
+            response = self._client.request(method, url, headers=headers, content=post_data)
+        except httpx.HTTPError as error:
+            raise http.failure_of_connection(error) from None
+        return response.content, response.status_code, response.headers
+
+
+class StripeAdapter(Adapter):
+    def __init__(self, channel: Channel) -> None:
+        secrets: ApiSecrets = channel.parsed_secrets()
+        self._webhook_secret = secrets.webhook_secret
+        self._sdk = stripe.StripeClient(
+            secrets.api_key,
+            base_addresses={"api": channel.parsed_settings().base_url},
+            max_network_retries=0,
+            http_client=_Client(channel.timeout_seconds),
+        )
+
+    def send(self, order: Order) -> Report:
+        try:
+            if order.rail is Rail.CARD_REFUND:
+                return self._refund(order)
+            return self._confirm(order) if order.reference else self._prepare(order)
+        except _Rejected as rejection:
+            if rejection.param in ("payment_method", "customer"):
+                failure, message = FailureType.CARD_UNUSABLE, "The card processor does not know this card."
+            else:
+                failure, message = FailureType.NOT_PROCESSED, "The card processor did not accept the request."
+            return Report(state=State.DECLINED, code=rejection.code, failure=failure, message=message)
+
+    def check(self, orders: Sequence[Order]) -> dict[TransferKey, Report]:
+        reports = {}
+        unnamed = defaultdict(list)
+        for order in orders:
+            if not order.reference:
+                unnamed[_where_listed(order)].append(order)
+            elif report := self._retrieve(order):
+                reports[order.key] = report
+        for (path, field, value), group in unnamed.items():
+            reports |= self._find(path, {field: value} if value else {}, group)
+        return reports
+
+    def records(self, *, since: datetime, until: datetime) -> Iterator[Held]:
+        for path in (_INTENTS, _REFUNDS):
+            for item in self._list(path, created=_between(since, until)):
+                yield _key_of(item), _report_of(item)
+
+    def ping(self) -> None:
+        self._call("get", _INTENTS, limit=1)
+
+    def changes(self, *, since: datetime, until: datetime) -> Iterator[str]:
+        for event in self._list("/v1/events", created=_between(since, until), types=list(_EVENT_TYPES)):
+            yield event["data"]["object"]["id"]
+
+    def read_webhook(self, headers: Mapping[str, str], body: bytes) -> list[str]:
+        try:
+            signature = headers.get("stripe-signature")
+            stripe.WebhookSignature.verify_header(
+                body, signature, self._webhook_secret, stripe.Webhook.DEFAULT_TOLERANCE
+            )
+            event = msgspec.json.decode(body)
+            return [str(event["data"]["object"]["id"])] if event["type"] in _EVENT_TYPES else []
+        except (stripe.SignatureVerificationError, msgspec.DecodeError, ValueError, KeyError, TypeError):
+            raise BadWebhook from None
+
+    def _prepare(self, order: Order) -> Report:
+        customer, payment_method = _split_token(order)
+        intent = self._call(
+            "post",
+            _INTENTS,
+            idempotency_key=str(order.key),
+            amount=order.amount_cents,
+            currency="usd",
+            customer=customer or None,
+            payment_method=payment_method,
+            allowed_payment_method_types=["card"],
+            metadata={KEY_IN_METADATA: str(order.key)},
+        )
+        return _report_of(intent)
+
+    def _confirm(self, order: Order) -> Report:
+        """Charge the card. A decline detaches the card from the intent, so no repeat can try it again."""
+        try:
+            intent = self._call(
+                "post",
+                f"{_INTENTS}/{order.reference}/confirm",
+                idempotency_key=f"{order.key}:confirm",
+                off_session=True,
+                error_on_requires_action=True,
+            )
+            return _report_of(intent)
+        except _Rejected:
+            # It was declined, and only its charge says by whom; or an earlier attempt went through.
+            try:
+                report = self._retrieve(order)
+            except Refused as error:
+                raise OutcomeUnknown(str(error)) from None
+            if report is None or report.state is State.PREPARED:
+                raise
+            return report
+
+    def _refund(self, order: Order) -> Report:
+        # Stripe forgets a key after a day, and would then refund again.
+        if earlier := self.check([order]).get(order.key):
+            return earlier
+        refund = self._call(
+            "post",
+            _REFUNDS,
+            idempotency_key=str(order.key),
+            payment_intent=order.refund_of,
+            amount=order.amount_cents,
+            metadata={KEY_IN_METADATA: str(order.key)},
+        )
+        return _report_of(refund)
+
+    def _retrieve(self, order: Order) -> Report | None:
+        try:
+            if order.rail is Rail.CARD_REFUND:
+                return _report_of(self._call("get", f"{_REFUNDS}/{order.reference}"))
+            return _report_of(self._call("get", f"{_INTENTS}/{order.reference}", expand=["latest_charge"]))
+        except _Rejected as rejection:
+            if rejection.code == "resource_missing":
+                return None
+            raise Refused(str(rejection)) from None
+
+    def _find(self, path: str, query: Object, orders: Sequence[Order]) -> dict[TransferKey, Report]:
+        """Look through what was made since the oldest order. Stripe's search lags, so it cannot show absence."""
+        wanted = {order.key for order in orders}
+        created = {"gte": int((min(order.created_at for order in orders) - _CLOCK_SLACK).timestamp())}
+        found = {}
+        try:
+            for item in self._list(path, max_pages=_MAX_PAGES_TO_FIND, created=created, **query):
+                if (key := _key_of(item)) in wanted and key not in found:
+                    found[key] = _report_of(item)
+                    if len(found) == len(wanted):
+                        break
+        except _Rejected as rejection:
+            # An unknown customer or charge has nothing made under it.
+            if rejection.code != "resource_missing":
+                raise Refused(str(rejection)) from None
+        return found
+
+    def _list(self, path: str, max_pages: int = http.MAX_PAGES, **query: Any) -> Iterator[Object]:
+        if path == _INTENTS:
+            query["expand"] = ["data.latest_charge"]
+        for _ in range(max_pages):
+            page = self._call("get", path, limit=http.PAGE_SIZE, **query)
+            yield from page["data"]
+            if not page["has_more"]:
+                return
+            query["starting_after"] = page["data"][-1]["id"]
+        raise OutcomeUnknown("The provider's list is too long to go through.")
+
+    def _call(self, method: str, path: str, **parameters: Any) -> Object:
+        try:
+            answer: Object = self._sdk.raw_request(method, path, **parameters).data
+        except (stripe.CardError, stripe.InvalidRequestError) as error:
+            raise _Rejected(error) from None
+        except stripe.StripeError as error:
+            raise http.failure_of_status(error.http_status) from None
+        return answer
+
+
+def _split_token(order: Order) -> tuple[str, str]:
+    customer, _, payment_method = (order.card_token or "").rpartition(":")
+    return customer, payment_method
+
+
+def _where_listed(order: Order) -> tuple[str, str, str | None]:
+    if order.rail is Rail.CARD_REFUND:
+        return _REFUNDS, "payment_intent", order.refund_of
+    return _INTENTS, "customer", _split_token(order)[0]
+
+
+def _between(since: datetime, until: datetime) -> dict[str, int]:
+    return {"gte": int(since.timestamp()), "lte": int(until.timestamp())}
+
+
+def _key_of(item: Object) -> TransferKey | None:
+    return TransferKey.parse((item.get("metadata") or {}).get(KEY_IN_METADATA))
+
+
+def _report_of(item: Object) -> Report:
+    known = {"amount_cents": item["amount"], "reference": item["id"]}
+    status = item["status"]
+    if status == "succeeded":
+        return Report(state=State.SETTLED, **known)
+    if status == "requires_confirmation":
+        return Report(state=State.PREPARED, **known)
+    if status not in ("requires_payment_method", "canceled", "failed"):
+        return Report(state=State.PENDING, **known)
+    if item["object"] == "refund":
+        code, message = item.get("failure_reason") or status, "The refund did not reach the card."
+        return Report(state=State.RETURNED, code=code, failure=FailureType.UNKNOWN, message=message, **known)
+    error = item.get("last_payment_error")
+    if not error:
+        message = "The charge was called off at the card processor."
+        return Report(state=State.DECLINED, code=status, failure=FailureType.NOT_PROCESSED, message=message, **known)
+    charge = item.get("latest_charge")
+    outcome = (charge.get("outcome") if isinstance(charge, dict) else None) or {}
+    decline = stripe_declines.classify(
+        code=error.get("decline_code") or error.get("code"),
+        advice=error.get("advice_code"),
+        outcome_type=outcome.get("type"),
+    )
+    return Report(state=State.DECLINED, **decline._asdict(), **known)

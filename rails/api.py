@@ -1,0 +1,53 @@
+import msgspec
+from django.http import HttpResponse
+from rest_framework.request import Request
+
+from companies.access import CompanyView
+from core.api.inputs import parse_query
+from core.api.paging import Page, PageQuery, bad_cursor
+from core.api.schema import documented
+from core.api.views import ApiView, respond
+from core.problems import NotFound, Problem
+from rails import channels, inbound, return_codes
+from rails.adapters.base import BadWebhook
+from rails.adapters.registry import adapter_of
+from rails.transfers import FailureType, Refused
+
+
+class ReturnCodeOut(msgspec.Struct, rename="camel"):
+    code: str
+    meaning: str
+    failure_type: FailureType
+    next_step: str
+    is_known: bool
+    presents_again: bool
+    blocks_account: bool
+    is_dishonor: bool
+
+
+class ReturnCodes(CompanyView):
+    @documented("List ACH return codes", {200: Page[ReturnCodeOut]}, query=PageQuery)
+    def get(self, request: Request) -> HttpResponse:
+        """R01 to R85 and R90. Numbers that Nacha has not assigned have `isKnown` false."""
+        query = parse_query(request, PageQuery)
+        if query.cursor and query.cursor not in return_codes.TABLE:
+            raise bad_cursor()
+        rest = [ReturnCodeOut(*row) for code, row in return_codes.TABLE.items() if code > (query.cursor or "")]
+        shown = rest[: query.limit]
+        return respond(Page(shown, shown[-1].code if len(rest) > len(shown) else None))
+
+
+class ProviderWebhook(ApiView):
+    """A webhook only says which transfer to ask about, so repeats and disorder are harmless."""
+
+    def post(self, request: Request, name: str) -> HttpResponse:
+        channel = channels.find(name)
+        if channel is None:
+            raise NotFound("channel")
+        headers = {header.lower(): value for header, value in request.headers.items()}
+        try:
+            references = adapter_of(channel).read_webhook(headers, request.body)
+        except (BadWebhook, Refused):
+            raise Problem("BAD_SIGNATURE", "This is not an event signed with the channel's webhook secret.") from None
+        inbound.notify(name, references)
+        return respond({})

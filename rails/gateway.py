@@ -1,0 +1,129 @@
+"""The only way to a provider: each call passes the channel's breaker, and is traced, timed and counted."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from typing import TypeVar
+
+import structlog
+
+from core import metrics, tracing
+from rails import breaker, channels
+from rails.adapters.base import Adapter, Held
+from rails.adapters.registry import adapter_of
+from rails.transfers import Order, OutcomeUnknown, Refused, Report, State, TransferKey
+
+logger = structlog.get_logger()
+T = TypeVar("T")
+
+
+def send(channel: str, order: Order) -> Report:
+    """Make one attempt. Raise Refused if it certainly was not taken, and OutcomeUnknown if it may have been.
+
+    A PREPARED report means: store its reference, then send again with it.
+    """
+    found = channels.find(channel)
+    if found and found.paused:
+        metrics.count("provider_calls", channel=channel, action="send", outcome="paused")
+        raise Refused(f"{channel} is paused.")
+    with tracing.span("provider send", order.trace_id), _calling(channel, "send") as adapter:
+        try:
+            return adapter.send(order)
+        except OutcomeUnknown:
+            report = _look_up(adapter, order)
+            if report is None or (report.state is State.PREPARED and order.reference):
+                raise
+            metrics.count("provider_replies_recovered", channel=channel)
+            return report
+
+
+def check(channel: str, orders: Sequence[Order]) -> dict[TransferKey, Report]:
+    """Ask about orders, with or without references. A key is absent if the provider has no such transfer.
+
+    Raise OutcomeUnknown if the provider could not be asked.
+    """
+    if not orders:
+        return {}
+    with tracing.span("provider check", orders[0].trace_id), _asking(channel, "check") as adapter:
+        return adapter.check(orders)
+
+
+def stop(channel: str, order: Order) -> Report:
+    """Stop a check and return its state afterwards, STOPPED if that worked. Raise OutcomeUnknown if it is not known."""
+    with tracing.span("provider stop", order.trace_id), _asking(channel, "stop") as adapter:
+        try:
+            report = adapter.stop(order)
+        except OutcomeUnknown:
+            report = _look_up(adapter, order)
+            if report is None or report.state is State.PENDING:
+                raise
+    if report is None:
+        raise OutcomeUnknown(f"{channel} has no such transfer yet.")
+    return report
+
+
+def records(channel: str, *, since: datetime, until: datetime) -> Iterator[Held]:
+    """Yield all that the provider made in this time, both ends included. Raise OutcomeUnknown if it breaks off."""
+    return _listing(channel, "records", lambda adapter: adapter.records(since=since, until=until))
+
+
+def changes(channel: str, *, since: datetime, until: datetime) -> Iterator[str]:
+    """Yield the references of transfers that the provider changed in this time."""
+    return _listing(channel, "changes", lambda adapter: adapter.changes(since=since, until=until))
+
+
+def probe_open_channels() -> None:
+    """Try a read on each channel whose breaker is open, so that no payment has to be the test."""
+    for channel in channels.all_channels():
+        if breaker.health(channel.name).is_open:
+            with suppress(OutcomeUnknown), _asking(channel.name, "probe") as adapter:
+                adapter.ping()
+
+
+def _look_up(adapter: Adapter, order: Order) -> Report | None:
+    with suppress(Refused, OutcomeUnknown):
+        return adapter.check([order]).get(order.key)
+    return None
+
+
+def _listing(channel: str, action: str, listing: Callable[[Adapter], Iterator[T]]) -> Iterator[T]:
+    with _asking(channel, action) as adapter:
+        yield from listing(adapter)
+
+
+@contextmanager
+def _asking(channel: str, action: str) -> Iterator[Adapter]:
+    """A question that was refused has no answer either."""
+    try:
+        with _calling(channel, action) as adapter:
+            yield adapter
+    except Refused as error:
+        raise OutcomeUnknown(str(error)) from None
+
+
+@contextmanager
+def _calling(name: str, action: str) -> Iterator[Adapter]:
+    channel = channels.find(name)
+    if channel is None:
+        raise Refused(f"There is no channel called {name}.")
+    with breaker.admission(name, timeout_seconds=channel.timeout_seconds) as admitted:
+        if not admitted:
+            metrics.count("provider_calls", channel=name, action=action, outcome="breaker_open")
+            raise Refused(f"{name} is not answering, so its breaker is open.")
+        started = time.perf_counter()
+        try:
+            yield adapter_of(channel)
+        except (Refused, OutcomeUnknown) as error:
+            outcome = "refused" if isinstance(error, Refused) else "unknown"
+            logger.warning("provider.call_failed", channel=name, action=action, outcome=outcome, error=str(error))
+            _count(name, action, outcome, started)
+            breaker.note_failure(name)
+            raise
+        _count(name, action, "ok", started)
+        breaker.note_success(name)
+
+
+def _count(channel: str, action: str, outcome: str, started: float) -> None:
+    metrics.count("provider_calls", channel=channel, action=action, outcome=outcome)
+    metrics.observe("provider_seconds", time.perf_counter() - started, channel=channel, action=action)

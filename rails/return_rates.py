@@ -1,0 +1,51 @@
+"""The share of our ACH debits that come back, against Nacha's three limits."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import NamedTuple
+
+from core import clock, counters
+
+PERIOD = timedelta(days=60)
+# Name, limit in per cent, and the codes that count; None counts all.
+_LIMITS = (
+    ("unauthorized", 0.5, {"R05", "R07", "R10", "R11", "R29", "R51"}),
+    ("administrative", 3.0, {"R02", "R03", "R04"}),
+    ("overall", 15.0, None),
+)
+
+
+class ReturnRate(NamedTuple):
+    name: str
+    returns: int
+    debits: int
+    limit_percent: float
+
+    @property
+    def percent(self) -> float:
+        # Returns can outlive their debits in the period.
+        return 100 * self.returns / max(self.debits, self.returns, 1)
+
+    @property
+    def is_over_limit(self) -> bool:
+        return self.percent > self.limit_percent
+
+
+def compute(*, debits: int, returns_by_code: Mapping[str, int]) -> list[ReturnRate]:
+    return [
+        ReturnRate(name, sum(n for code, n in returns_by_code.items() if codes is None or code in codes), debits, limit)
+        for name, limit, codes in _LIMITS
+    ]
+
+
+def current() -> list[ReturnRate]:
+    """Return the rates over the last 60 days, from the counters `ach_debits` and `ach_debit_returns`."""
+    debits = 0
+    returns_by_code: dict[str, int] = {}
+    for series, total in counters.sums(["ach_debits", "ach_debit_returns"], since=clock.now() - PERIOD).items():
+        if series.name == "ach_debits":
+            debits += round(total)
+        else:
+            code = dict(series.labels).get("code", "")
+            returns_by_code[code] = returns_by_code.get(code, 0) + round(total)
+    return compute(debits=debits, returns_by_code=returns_by_code)

@@ -1,0 +1,14 @@
+from datetime import timedelta
+
+from core.periodic import periodic
+from rails import catch_up, gateway
+
+
+@periodic(every=timedelta(seconds=5), in_sandbox=timedelta(seconds=0.5))
+def probe_open_channels() -> None:
+    gateway.probe_open_channels()
+
+
+@periodic(every=timedelta(minutes=5), in_sandbox=timedelta(seconds=3))
+def read_provider_events() -> None:
+    catch_up.read_all_channels()

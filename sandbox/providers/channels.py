@@ -1,0 +1,27 @@
+"""The channels that lead to the simulators."""
+
+from collections.abc import Mapping
+
+from rails.models import Channel
+from rails.transfers import Rail
+from sandbox.providers import bank_transfers, ledger
+
+_ACH = [Rail.ACH_DEBIT, Rail.ACH_CREDIT]
+_ACCOUNT = {"account_id": bank_transfers.ACCOUNT_ID, "account_number_id": bank_transfers.ACCOUNT_NUMBER_ID}
+_CHANNELS: tuple[tuple[str, str, int, list[Rail], dict[str, str]], ...] = (
+    ("bank", Channel.Adapter.INCREASE, 10, [*_ACH, Rail.RTP, Rail.CHECK], _ACCOUNT),
+    ("backup_bank", Channel.Adapter.INCREASE, 20, _ACH, _ACCOUNT),
+    ("card", Channel.Adapter.STRIPE, 10, [Rail.CARD_CHARGE, Rail.CARD_REFUND], {}),
+)
+
+
+def install(urls: Mapping[str, str]) -> None:
+    """Create the channels or point them at these URLs, keeping what staff have changed, such as a pause."""
+    for name, adapter, priority, rails, settings in _CHANNELS:
+        channel = Channel.objects.filter(name=name).first() or Channel(
+            name=name, adapter=adapter, priority=priority, rails=rails, timeout_seconds=5, concurrency=4
+        )
+        channel.settings = {**settings, "base_url": urls[name]}
+        channel.set_secrets({"api_key": ledger.API_KEY, "webhook_secret": ledger.WEBHOOK_SECRET})
+        channel.full_clean()
+        channel.save()

@@ -1,0 +1,63 @@
+from datetime import UTC, datetime, timedelta
+
+import fakeredis
+import pytest
+
+from core import clock, memo, redis
+from rails import inbound
+from tests.support.providers import Providers
+
+# A Tuesday, 10:00 in New York.
+START = datetime(2027, 1, 5, 15, 0, 0, 123000, tzinfo=UTC)
+
+
+class Time:
+    def __init__(self):
+        self.at = START
+
+    def advance(self, **duration):
+        self.at += timedelta(**duration)
+
+
+@pytest.fixture
+def time(monkeypatch):
+    time = Time()
+    monkeypatch.setattr(clock, "_source", lambda: time.at.timestamp())
+    return time
+
+
+@pytest.fixture
+def redis_server(monkeypatch):
+    server = fakeredis.FakeServer()
+    client = fakeredis.FakeRedis(server=server)
+    monkeypatch.setattr(redis, "client", lambda: client)
+    return server
+
+
+@pytest.fixture
+def providers(db, time, redis_server):
+    with Providers(clock.now).installed() as providers:
+        yield providers
+    memo.forget()
+
+
+@pytest.fixture
+def calls(providers):
+    """Each HTTP call that a provider is sent, as (name, request)."""
+    calls = []
+
+    def record(name, request, proceed):
+        calls.append((name, request))
+        return proceed()
+
+    providers.around = record
+    return calls
+
+
+@pytest.fixture
+def notices(monkeypatch):
+    notices = []
+    monkeypatch.setattr(
+        inbound, "_notice_handlers", [lambda channel, references: notices.append((channel, references))]
+    )
+    return notices

@@ -1,0 +1,40 @@
+import msgspec
+
+from core import clock, ids
+from rails import gateway
+from rails.transfers import Address, BankAccount, Kind, Order, Rail, State, TransferKey
+
+ROUTING = "021000021"
+ACCOUNT = "55501234567"
+_KINDS = {Rail.ACH_DEBIT: Kind.FUNDING, Rail.CARD_CHARGE: Kind.FUNDING, Rail.CARD_REFUND: Kind.REFUND}
+
+
+def order_of(rail=Rail.ACH_CREDIT, *, account=ACCOUNT, company="co_1", **changes):
+    fields = {
+        "key": TransferKey(company, ids.new_id("pay"), _KINDS.get(rail, Kind.DELIVERY), 0),
+        "rail": rail,
+        "amount_cents": 125_00,
+        "created_at": clock.now(),
+        "trace_id": "ab" * 16,
+        "company_name": "Zoë's Bäckerei & Söhne Incorporated",
+        "counterparty": "Müller\nMehl 株式会社 of Greater Springfield",
+        "remittance": "INV-1, INV-2 " * 20,
+        "account": BankAccount(ROUTING, account),
+        "address": Address(line1="1 Rue Café", city="Springfield", state="IL", postal_code="62701"),
+        "card_token": "card_ok",
+    }
+    return Order(**fields | changes)
+
+
+def with_reference(order, report):
+    return msgspec.structs.replace(order, reference=report.reference)
+
+
+def send_fully(channel, order):
+    """Send as payments does: once more, with the reference, if the first call only prepared it."""
+    report = gateway.send(channel, order)
+    return gateway.send(channel, with_reference(order, report)) if report.state is State.PREPARED else report
+
+
+def ask(channel, order):
+    return gateway.check(channel, [order]).get(order.key)

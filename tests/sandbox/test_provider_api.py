@@ -1,0 +1,58 @@
+import pytest
+
+from rails import gateway
+from rails.models import Channel
+from rails.transfers import Rail
+from sandbox.providers import channels
+from tests.rails.conftest import providers, redis_server, time  # noqa: F401
+from tests.rails.orders import ACCOUNT, ROUTING, order_of, send_fully
+
+OPERATOR = {"Authorization": "Bearer test-operator-key"}
+pytestmark = pytest.mark.usefixtures("providers")
+
+
+def test_transfers_are_paged_across_providers_for_one_company(client):
+    orders = [order_of() for _ in range(5)]
+    for order, channel in zip(orders, ["bank", "backup_bank", "bank", "bank", "backup_bank"], strict=True):
+        gateway.send(channel, order)
+        gateway.send(channel, order_of(company="another"))
+
+    listed, query = [], {"companyId": "co_1", "limit": 2}
+    for _ in range(3):
+        page = client.get("/sandbox/v1/transfers", query, headers=OPERATOR).json()
+        listed += page["data"]
+        query["cursor"] = page["nextCursor"]
+
+    assert query["cursor"] is None
+    assert sorted(transfer["paymentId"] for transfer in listed) == [order.key.payment_id for order in orders]
+    shown = {name: listed[0][name] for name in ("kind", "amountCents", "routingNumber", "accountNumber", "status")}
+    assert list(shown.values()) == ["DELIVERY", 125_00, ROUTING, ACCOUNT, "PENDING"]
+
+
+def test_only_what_a_bank_could_return_can_be_returned(client):
+    def give_back(reference, code="R03"):
+        path = f"/sandbox/v1/transfers/{reference}/return"
+        return client.post(path, {"code": code}, "application/json", headers=OPERATOR).status_code
+
+    ach = gateway.send("backup_bank", order_of()).reference
+
+    assert [give_back(ach, "3"), give_back(ach), give_back(ach), give_back(ach, "R02")] == [400, 200, 200, 409]
+    assert give_back(gateway.send("bank", order_of(Rail.RTP)).reference) == 409
+    assert give_back(send_fully("card", order_of(Rail.CARD_CHARGE)).reference) == 409
+    assert give_back("ach_transfer_none") == 404
+
+
+def test_a_fault_needs_a_known_provider_and_mode(client):
+    def put(name, mode):
+        return client.put(f"/sandbox/v1/faults/{name}", {"mode": mode}, "application/json", headers=OPERATOR)
+
+    assert [put("bank", "slow").status_code, put("mint", "down").status_code] == [400, 404]
+
+
+def test_a_restart_repoints_the_channels_and_keeps_a_pause():
+    Channel.objects.filter(name="bank").update(paused=True)
+
+    channels.install(dict.fromkeys(["bank", "backup_bank", "card"], "http://127.0.0.1:9"))
+
+    bank = Channel.objects.get(name="bank")
+    assert (Channel.objects.count(), bank.paused, bank.settings["base_url"]) == (3, True, "http://127.0.0.1:9")
