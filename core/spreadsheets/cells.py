@@ -6,11 +6,14 @@ from collections.abc import Callable
 
 MAX_CELL_LENGTH = 1000
 
-_INVISIBLE = re.compile(r"[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+# Unicode's own compatibility forms go too far: they would read 10² as 102.
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_INVISIBLE = re.compile(r"[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]|\x1b\[[0-9;]*m")
 _BREAKS = re.compile(r"(?:[^\S ]|[\x00-\x1f\x7f-\x9f])[\s\x00-\x1f\x7f-\x9f]*")
 # ="0123" and '0123 keep a spreadsheet from reading text as a number or a formula.
 _KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'([0-9]+|[-=+@].*)""")
 _ERROR_VALUE = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!|#{2,})")
+_WHOLE_FLOAT = re.compile(r"[0-9]+\.0")
 _SCIENTIFIC = re.compile(r"[0-9](?:[.,][0-9]+[eE]\+?|[eE]\+)[0-9]{1,3}")
 
 
@@ -33,7 +36,7 @@ def clean(cell: str) -> str:
 
 def fold(text: str) -> str:
     """Return text for matching: in lower case, with full-width letters and digits made plain."""
-    return unicodedata.normalize("NFKC", text).casefold()
+    return (text if text.isascii() else text.translate(_FULL_WIDTH)).lower()
 
 
 def text_of(max_length: int) -> Callable[[str], str]:
@@ -48,10 +51,13 @@ def text_of(max_length: int) -> Callable[[str], str]:
 def identifier_of(max_length: int) -> Callable[[str], str]:
     """Return a parser for text that is often all digits, which a spreadsheet may have taken for a number."""
     within_limit = text_of(max_length)
-    return lambda text: within_limit(unrounded(text))
+    return lambda text: within_limit(restore_digits(text))
 
 
-def unrounded(text: str) -> str:
+def restore_digits(text: str) -> str:
+    """Undo what treating an identifier as a number did to it (2001.0), or refuse it where digits are lost."""
+    if _WHOLE_FLOAT.fullmatch(text):
+        return text[:-2]
     if _SCIENTIFIC.fullmatch(text):
         raise ValueError(
             "A spreadsheet turned this into scientific notation and lost digits; "

@@ -26,6 +26,7 @@ _OTHER_FORMATS = {
 }
 _SEPARATOR_HINT = re.compile(r'\A"?sep=.[",;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 _SPACE_AFTER_QUOTE = re.compile(r'"(?<=[^",;|\s]") +(?=[,;|\t\r\n]|\Z)')
+_SPLIT_NUMBER = re.compile(r"[-($ ]*[0-9]{1,3},[0-9]{3}(?:\.[0-9]+)?[-)]?")
 _UNCLOSED_QUOTE = 'A quote (") in this row is not closed where its cell ends; close it, and double a quote inside text'
 
 
@@ -53,7 +54,8 @@ class Table:
 
     def __iter__(self) -> Iterator[Row]:
         titles, width = self.header.titles, self._width
-        first_place = min(self._places.values())
+        first_column = next(iter(self._places))
+        first_title = self.title(first_column)
         # A stray separator pushes an empty last cell past the header, so even empty extra cells are a sign of one,
         # unless every row has them.
         usual_width = max(len(titles), min((len(row.cells) for row in self.rows), default=0))
@@ -66,26 +68,24 @@ class Table:
                     "This row has more cells than the header; put quotes around a value that has a "
                     f"{self.header.separator!r} in it, or give the extra column a header"
                 )
-                self.refuse_at(row.number, titles[width - 1], detail)
-            elif self.cell_at(row, first_place) != titles[first_place] or not self._repeats_header(row):
+                self.refuse_at(row.number, self._likely_split(row), detail)
+            elif self.peek(row, first_column) != first_title or not self._repeats_header(row):
                 yield row
 
     def title(self, column: Column) -> str:
         """Return the column's header as the file spells it."""
         return self.header.titles[self._places[column]] if column in self._places else column.title
 
-    def cell_at(self, row: Row, index: int) -> str:
-        return row.cells[index].strip() if index < len(row.cells) else ""
-
     def peek(self, row: Row, column: Column) -> str:
         """Return a cell unchecked; it is empty where the file has no such column."""
         index = self._places.get(column)
-        return "" if index is None else self.cell_at(row, index)
+        return "" if index is None or index >= len(row.cells) else row.cells[index].strip()
 
     def read(self, row: Row, column: Column, parse: Callable[[str], T], if_empty: str | None = None) -> T | None:
         """Return a parsed cell, or None for one that is empty or at fault. `if_empty` makes an empty cell a fault."""
+        index = self._places.get(column)
         try:
-            if (cell := self.peek(row, column)) and (text := clean(cell)):
+            if index is not None and index < len(row.cells) and (text := clean(row.cells[index])):
                 return parse(text)
             if if_empty:
                 raise ValueError(if_empty)
@@ -104,6 +104,13 @@ class Table:
     def raise_faults(self) -> None:
         if self.faults:
             raise Problem.of(self.faults) from None
+
+    def _likely_split(self, row: Row) -> str:
+        """Return the header over a number that its comma split in two, or else the last header."""
+        for index in sorted(self._places.values(), reverse=True):
+            if _SPLIT_NUMBER.fullmatch(self.header.separator.join(row.cells[index : index + 2])):
+                return self.header.titles[index]
+        return self.header.titles[self._width - 1]
 
     def _repeats_header(self, row: Row) -> bool:
         return all(self.peek(row, column) == self.title(column) for column in self._places)
@@ -145,7 +152,7 @@ def _split_rows(text: str, header: Header, max_rows: int) -> list[Row]:
             if number > _SHEET_ROWS or rows_below > max_rows:
                 break
             joined = "".join(cells)
-            if not joined or joined.isspace():
+            if not joined or joined.isspace() or joined == "```":  # The last ends a table pasted from a chat.
                 continue
             if "\n" in joined or "\r" in joined:
                 _refuse_swallowed_rows(Row(number, cells), header)
@@ -167,8 +174,11 @@ def _refuse_swallowed_rows(row: Row, header: Header) -> None:
             continue
         first, *others = (line.count(separator) for line in cell.splitlines())
         # Either a whole row is in the cell, or the end of this row and the start of another are.
-        if others and (max(others) >= max(last, 1) or (first >= max(last - index, 1) and others[-1] >= index)):
-            _refuse_file(_UNCLOSED_QUOTE, row.number, header.titles[index])
+        if others and (
+            max(others) >= max(last, 1) or (first >= (1 if index else max(last, 1)) and others[-1] >= index)
+        ):
+            detail = "A stray quote seems to have pulled later rows into this cell; remove the quote or the line break"
+            _refuse_file(detail, row.number, header.titles[index] or None)
 
 
 def _refuse_file(detail: str, row: int | None = None, column: str | None = None) -> NoReturn:

@@ -4,7 +4,7 @@ import re
 
 from holidays.countries import UnitedStates
 
-from core.spreadsheets.cells import fold
+from core.spreadsheets.cells import fold, restore_digits
 
 _MILITARY = ("AA", "AE", "AP")
 _STATES = {
@@ -23,7 +23,7 @@ def parse_state(text: str) -> str:
 
 
 def parse_zip(text: str, state: str | None) -> str:
-    found = _ZIP.fullmatch(fold(text))
+    found = _ZIP.fullmatch(fold(restore_digits(text)))
     # Where no ZIP code starts with a zero, a short one has lost some other digit.
     if not found or (len(found[1]) < 5 and state and state not in _STATES_WITH_LEADING_ZEROS):
         raise ValueError("A ZIP code has five digits, or nine like 94105-1804")

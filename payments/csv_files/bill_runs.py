@@ -15,9 +15,11 @@ from payments.csv_files.totals import RunningTotals, is_total_label
 from payments.csv_files.vendors import VENDOR_ID_HEADERS, VENDOR_NAME_HEADERS
 
 MAX_ROWS = 100_000
+_CELLS_WITH_LABELS = 20
 
-_VENDOR_ID = Column(VENDOR_ID_HEADERS, "External ID")
-_VENDOR_NAME = Column(*VENDOR_NAME_HEADERS, "Name")
+_VENDOR_ID = Column(VENDOR_ID_HEADERS)
+# Beside a vendor column, an external id is more likely the bill's own.
+_VENDOR_NAME = Column(*VENDOR_NAME_HEADERS, "External ID", "Name")
 _NUMBER = Column(
     "Invoice Number, Invoice, Inv Number, Inv, Vendor Invoice Number, Supplier Invoice Number",
     "Bill Number, Bill",
@@ -39,7 +41,8 @@ _METHOD = Column(
 )
 _MEMO = Column("Memo, Payment Memo, Check Memo", "Memo/Description", "Remittance", "Description", "Note, Notes")
 _CURRENCY = Column("Currency, Currency Code, Ccy, Curr, Cur, Invoice Currency, Bill Currency, Payment Currency")
-_COLUMNS = (_VENDOR_ID, _VENDOR_NAME, _NUMBER, _AMOUNT, _PAY_DATE, _METHOD, _MEMO, _CURRENCY)
+_TYPE = Column("Transaction Type", "Document Type", "Invoice Type", "Type")
+_COLUMNS = (_VENDOR_ID, _VENDOR_NAME, _NUMBER, _AMOUNT, _PAY_DATE, _METHOD, _MEMO, _CURRENCY, _TYPE)
 
 _METHODS = {
     **dict.fromkeys(["ach", "achcredit", "directdeposit", "eft"], "ACH"),
@@ -47,9 +50,11 @@ _METHODS = {
     **dict.fromkeys(["check", "cheque", "chk", "papercheck"], "CHECK"),
 }
 _DOLLAR_NAMES = {"usd", "$", "us$", "usd$", "usdollar", "usdollars", "unitedstatesdollar", "840"}
+_CREDIT_TYPES = {"credit", "creditmemo", "creditnote", "vendorcredit", "suppliercredit", "billcredit"}
 _KEYWORD_FILLER = re.compile(r"[-_. ()]")
-_THOUSANDS = re.compile(r"[-($ ]*[1-9][0-9]{0,2}")
-_UNDER_A_THOUSAND = re.compile(r"[0-9]{3}(\.[0-9]{1,2})?[-)]?")
+_WHOLE_NUMBER = re.compile(r"[-($ ]*[0-9]+")
+_THOUSANDS = re.compile(r"[-($ ]*[1-9][0-9]{0,2},[0-9]{3}(\.[0-9]{1,2})?[-)]?")
+_DOLLARS_AND_CENTS = re.compile(r"[-($]*[0-9,]+\.[0-9]{2}[-)]?")
 _MONEY_HEADER = re.compile(r"amount|amt|tax|discount|paid|price|cost|fee|freight|shipping|total|gross|net|balance")
 
 _parse_vendor = identifier_of(200)
@@ -117,7 +122,7 @@ class _BillReader:
         number = table.read(row, _NUMBER, _parse_number)
         cents = table.read(row, _AMOUNT, self._parse_amount, "The amount is missing; fill it in, or delete the row")
         if _is_amount_split(table, row):
-            detail = "A comma seems to have split this amount over two cells; write it like 1250.00, or in quotes"
+            detail = "An unquoted comma seems to have split or moved this amount; write it like 1250.00"
             table.refuse(row, _AMOUNT, detail)
         pay_date = table.read(row, _PAY_DATE, self._parse_date)
         method = table.read(row, _METHOD, self._parse_method)
@@ -125,25 +130,26 @@ class _BillReader:
         table.read(row, _CURRENCY, _check_currency)
         if vendor is None or cents is None:
             return None
-        self._totals.add(vendor, cents)
+        if cents > 0 and (kind := table.peek(row, _TYPE)) and _keyword(kind[:20]) in _CREDIT_TYPES:
+            table.refuse(row, _AMOUNT, "This row is marked as a credit, but would be paid; make its amount negative")
+        self._totals.add(vendor, table.peek(row, _VENDOR_NAME), cents)
         titles = table.title(vendor_column), table.title(_AMOUNT)
         return BillRow(row.number, vendor, number or "", cents, pay_date, method, memo, *titles)
 
     def _is_total(self, row: Row, vendor_column: Column) -> bool:
         table = self._table
         vendor = table.peek(row, vendor_column)
-        if not vendor:
-            filled = [text for cell in row.cells if (text := cell.strip())]
-            return filled == [table.peek(row, _AMOUNT)] or any(self._totals.is_label(text, False) for text in filled)
+        if not vendor and row is table.rows[-1] and len(table.rows) > 2 and _has_only_an_amount(table, row):
+            return True
         line = " ".join(row.cells).lower()
         if "total" not in line and "sum" not in line:
             return False
         number = table.peek(row, _NUMBER)
-        if self._totals.is_label(vendor, bool(number)) or is_total_label(number):
-            return True
-        if is_total_label(table.peek(row, _VENDOR_NAME)) and not number:
-            return True
-        return _NUMBER in table and not number and any(is_total_label(cell.strip()) for cell in row.cells)
+        if vendor and number:
+            return is_total_label(vendor) or self._totals.is_label(number)
+        if vendor and _NUMBER not in table:
+            return self._totals.is_label(vendor) or self._totals.is_label(table.peek(row, _VENDOR_NAME))
+        return any(self._totals.is_label(cell.strip()) for cell in set(row.cells[:_CELLS_WITH_LABELS]))
 
     def _check_total(self, row: Row, vendor_column: Column) -> None:
         """Leave out a totals row only if it adds up: otherwise it may be a bill, or bills may be missing."""
@@ -166,7 +172,7 @@ def _refuse_misspelt_headers(table: Table) -> None:
         names = [header_key(name) for name in (column.title, "Payment " + column.title.split()[1])]
         for title in filter(None, table.header.titles):
             key = header_key(title)
-            if key.startswith(("last", "prev", "prior")):
+            if key.startswith(("last", "prev", "prior")) or "due" in key:
                 continue
             if any(name in key for name in names) or get_close_matches(key, names, cutoff=0.85):
                 detail = f'If this column is the {column.title.lower()}, name it "{column.title}"; if not, delete it'
@@ -182,18 +188,21 @@ def _dates_in(table: Table) -> set[str]:
     return {cell.strip() for row in table.rows for index, cell in enumerate(row.cells) if index in places}
 
 
+def _has_only_an_amount(table: Table, row: Row) -> bool:
+    return "".join(row.cells).strip() == table.peek(row, _AMOUNT)
+
+
 def _is_amount_split(table: Table, row: Row) -> bool:
-    """Catch an unquoted 1,250.00 that spilt into an empty next cell, leaving the row no wider than the header."""
+    """Catch a stray comma, as in 1,250.00, that pushed the amount into a next cell which was empty or left off."""
     header = table.header
-    if header.separator != "," or not _THOUSANDS.fullmatch(table.peek(row, _AMOUNT)):
+    place = header.places[_AMOUNT]
+    if header.separator != "," or place + 1 >= len(row.cells) or not _WHOLE_NUMBER.fullmatch(row.cells[place]):
         return False
-    following = header.places[_AMOUNT] + 1
-    rest = _UNDER_A_THOUSAND.fullmatch(row.cells[following]) if following < len(row.cells) else None
-    if not rest:
-        return False
-    if len(row.cells) > len(header.titles) or following == header.places.get(_MEMO):
-        return True
-    return bool(rest[1]) and not _MONEY_HEADER.search(header.titles[following].lower())
+    amount, following = row.cells[place : place + 2]
+    thousands = _THOUSANDS.fullmatch(f"{amount},{following}")
+    if len(row.cells) > len(header.titles) or place + 1 == header.places.get(_MEMO):
+        return bool(thousands or _DOLLARS_AND_CENTS.fullmatch(following))
+    return bool(thousands and thousands[1]) and not _MONEY_HEADER.search(header.titles[place + 1].lower())
 
 
 def _keyword(text: str) -> str:

@@ -8,7 +8,7 @@ from django.core.validators import validate_email
 
 from core.problems import invalid
 from core.spreadsheets import Column, Row, Table, read_table
-from core.spreadsheets.cells import fold, identifier_of, text_of, unrounded
+from core.spreadsheets.cells import fold, identifier_of, restore_digits, text_of
 from payments.bank_numbers import check_account_number, check_routing_number
 from payments.csv_files.addresses import check_country, parse_state, parse_zip
 from payments.csv_files.totals import is_total_label
@@ -118,6 +118,9 @@ def _read_vendor(table: Table, row: Row) -> VendorRow | None:
     address = _read_address(table, row)
     if external_id is None or len(table.faults) > faults_before:
         return None
+    if not (name or email or account or address) and (_NAME in table or len(row.cells) == 1):
+        table.refuse(row, _ID, "This row has nothing but an ID; fill in the vendor's details, or delete the row")
+        return None
     return VendorRow(row.number, external_id, name, email, account, account_type_given, address)
 
 
@@ -157,7 +160,7 @@ def _parse_email(text: str) -> str:
 
 
 def _parse_routing_number(text: str) -> str:
-    digits = _DIGIT_GROUPING.sub("", fold(unrounded(text)))
+    digits = _DIGIT_GROUPING.sub("", fold(restore_digits(text)))
     if len(digits) != 8:
         return check_routing_number(digits)
     try:
@@ -167,12 +170,13 @@ def _parse_routing_number(text: str) -> str:
 
 
 def _parse_account_number(text: str) -> str:
+    text = restore_digits(text)
     if _ROUNDED.fullmatch(text):
         raise ValueError(
             "A spreadsheet may have replaced the digits after the 15th with zeros; "
             "check the number, and write it with a hyphen in it to show that it is whole"
         )
-    return check_account_number(_DIGIT_GROUPING.sub("", unrounded(text)))
+    return check_account_number(_DIGIT_GROUPING.sub("", text))
 
 
 def _parse_account_type(text: str) -> str:
