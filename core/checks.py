@@ -25,6 +25,8 @@ def _weak_secrets() -> Iterator[str]:
     for name, secret in secrets.items():
         if len(secret) < _SHORTEST_SECRET[name] or len(set(secret)) < _FEWEST_DISTINCT_CHARACTERS:
             yield f"BILLPAY_{name} is too weak: it needs at least {_SHORTEST_SECRET[name]} random characters."
+        elif secret != secret.strip():
+            yield f"BILLPAY_{name} begins or ends with a space or a line break."
         elif list(secrets.values()).count(secret) > 1:
             yield f"BILLPAY_{name} is also used as another secret."
     if not settings.ENCRYPTION_KEYS or not all(map(_is_strong_fernet_key, settings.ENCRYPTION_KEYS)):

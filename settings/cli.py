@@ -73,6 +73,19 @@ def beat() -> None:
     _become(processes.beat())
 
 
+@main.command()
+def doctor() -> None:
+    """Check every connection: the stores, a worker, mail and each payment channel."""
+    _load_django()
+    from settings.doctor import examine
+
+    healthy = True
+    for name, fault in examine():
+        click.echo(f"FAILED  {name}: {fault}" if fault else f"ok      {name}")
+        healthy = healthy and not fault
+    sys.exit(0 if healthy else 1)
+
+
 def _management_command(name: str, summary: str | None = None) -> click.Command:
     @click.command(name, help=summary, add_help_option=False, context_settings={"ignore_unknown_options": True})
     @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
@@ -87,7 +100,6 @@ def _management_command(name: str, summary: str | None = None) -> click.Command:
 
 
 main.add_command(_management_command("setup", "Create or update the SQL schema and the DynamoDB table."))
-main.add_command(_management_command("doctor", "Check every connection."))
 
 
 def _load_django() -> None:
@@ -108,7 +120,6 @@ def _load_django() -> None:
 def _become(command: list[str]) -> NoReturn:
     """Replace this process, so that signals reach the server itself."""
     _load_django()
-    sys.stdout.flush()
     os.execv(command[0], command)
 
 

@@ -36,4 +36,4 @@ def worker(queues: Sequence[str] = ()) -> list[str]:
 
 
 def beat() -> list[str]:
-    return [*_CELERY, "beat"]
+    return [*_CELERY, "beat", "--scheduler=settings.beat:Scheduler"]
