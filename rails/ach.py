@@ -17,3 +17,12 @@ def payer_name(order: Order) -> str:
 
 def identification(order: Order) -> str:
     return order.key.payment_id[-15:]
+
+
+def receiver_name(order: Order) -> str:
+    return fit(order.counterparty, 22) or "RECEIVER"
+
+
+def remittance(order: Order) -> str:
+    """Return the addenda's text, which tells a vendor what was paid."""
+    return fit(order.remittance, 80) if order.key.kind is Kind.DELIVERY else ""

@@ -6,11 +6,12 @@ from companies.access import CompanyView
 from core.api.inputs import parse_query
 from core.api.paging import Page, PageQuery, bad_cursor
 from core.api.schema import documented
-from core.api.views import ApiView, respond
+from core.api.views import OPERATOR, ApiView, OperatorView, respond
 from core.problems import NotFound, Problem
 from rails import channels, inbound, return_codes
 from rails.adapters.base import BadWebhook
 from rails.adapters.registry import adapter_of
+from rails.files import receiving
 from rails.transfers import FailureType, Refused
 
 
@@ -23,6 +24,41 @@ class ReturnCodeOut(msgspec.Struct, rename="camel"):
     presents_again: bool
     blocks_account: bool
     is_dishonor: bool
+
+
+class ReturnOut(msgspec.Struct, rename="camel"):
+    code: str
+    original_trace: str
+    amount_cents: int
+    payment_id: str | None
+
+
+class ChangeOut(msgspec.Struct, rename="camel"):
+    code: str
+    original_trace: str
+    corrected_data: str
+    payment_id: str | None
+
+
+class ReturnFileOut(msgspec.Struct, omit_defaults=True):
+    returns: list[ReturnOut]
+    changes: list[ChangeOut]
+    warnings: list[str] = []
+
+
+class ReturnFiles(OperatorView):
+    @documented("Apply a bank's file of returns and changes", {200: ReturnFileOut}, takes_text="text/plain")
+    def post(self, request: Request) -> HttpResponse:
+        """The body is the NACHA file. `paymentId` is null where nothing matches. Sending it again changes nothing."""
+        receipt = receiving.upload(request.body, actor=OPERATOR)
+        shown = ReturnFileOut([], [], receipt.warnings)
+        for entry, answer, match in receipt.lines:
+            payment_id = match.key.payment_id if match else None
+            if answer.corrected_data is None:
+                shown.returns.append(ReturnOut(answer.code, answer.original_trace, entry.amount_cents, payment_id))
+            else:
+                shown.changes.append(ChangeOut(answer.code, answer.original_trace, answer.corrected_data, payment_id))
+        return respond(shown)
 
 
 class ReturnCodes(CompanyView):

@@ -1,10 +1,19 @@
 """What providers tell us unasked. Payments registers here at start-up, so rails need not know it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import NamedTuple
+
+from rails.files.entries import Answer, Entry
+from rails.transfers import TransferKey
+
+
+class Match(NamedTuple):
+    channel: str
+    key: TransferKey
+
 
 NoticeHandler = Callable[[str, Sequence[str]], None]
-ReturnFileHandler = Callable[..., Any]
+ReturnFileHandler = Callable[[Sequence[tuple[Entry, Answer]]], Sequence[Match | None]]
 
 _notice_handlers: list[NoticeHandler] = []
 _return_file_handlers: list[ReturnFileHandler] = []
@@ -16,9 +25,15 @@ def on_notice(handler: NoticeHandler) -> None:
 
 
 def on_return_file(handler: ReturnFileHandler) -> None:
+    """Have `handler` apply a file's returns and changes, perhaps again, and say which transfer each was about."""
     _return_file_handlers[:] = [handler]
 
 
 def notify(channel: str, references: Sequence[str]) -> None:
     for handler in _notice_handlers if references else ():
         handler(channel, references)
+
+
+def apply_answers(answered: Sequence[tuple[Entry, Answer]]) -> Sequence[Match | None]:
+    [handler] = _return_file_handlers
+    return handler(answered)

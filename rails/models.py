@@ -86,3 +86,85 @@ class EventCursor(models.Model):
 
     def __str__(self) -> str:
         return f"{self.channel_id} until {self.read_until}"
+
+
+class AchFile(models.Model):
+    """A NACHA file for a bank. Its state only moves by conditional updates, so that it is sent once."""
+
+    class State(models.TextChoices):
+        READY = "READY", "Ready to send"
+        STAGED = "STAGED", "Uploaded under a temporary name"
+        DOWNLOADED = "DOWNLOADED", "Downloaded by staff"
+        UNCERTAIN = "UNCERTAIN", "May have been sent"
+        SENT = "SENT", "Sent"
+        SETTLED = "SETTLED", "Settled"
+
+    channel = models.ForeignKey(Channel, models.PROTECT, related_name="files")
+    name = models.CharField(max_length=80, unique=True)
+    state = models.CharField(max_length=20, choices=State, default=State.READY)
+    content = SealedField(editable=False)
+    entry_count = models.PositiveIntegerField()
+    debit_cents = models.PositiveBigIntegerField()
+    credit_cents = models.PositiveBigIntegerField()
+    created_at = models.DateTimeField(default=clock.now)
+    effective_date = models.DateField()
+    staged_path = models.CharField(max_length=700, blank=True, editable=False)
+    sent_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = "ACH file"
+        indexes = [models.Index(fields=["channel", "state"]), models.Index(fields=["channel", "created_at"])]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class FileEntry(models.Model):
+    """A transfer that a file channel has taken. Its id is the sequence in its trace number."""
+
+    channel = models.ForeignKey(Channel, models.PROTECT, related_name="+", db_index=False)
+    key = models.CharField(max_length=200)
+    trace_prefix = models.CharField(max_length=8)
+    amount_cents = models.PositiveBigIntegerField()
+    details = SealedField()
+    created_at = models.DateTimeField(default=clock.now)
+    file = models.ForeignKey(AchFile, models.PROTECT, null=True, related_name="entries")
+    return_code = models.CharField(max_length=3, blank=True)
+    correction = SealedField(blank=True)
+
+    class Meta:
+        verbose_name_plural = "file entries"
+        constraints = [models.UniqueConstraint(fields=["channel", "key"], name="one_entry_per_key")]
+        indexes = [
+            models.Index(fields=["channel", "created_at"]),
+            models.Index(fields=["channel", "id"], condition=models.Q(file=None), name="entries_without_file"),
+        ]
+
+    def __str__(self) -> str:
+        return self.reference
+
+    @property
+    def reference(self) -> str:
+        return f"entry_{self.channel_id}_{self.pk}"
+
+    @property
+    def trace_number(self) -> str:
+        return f"{self.trace_prefix}{self.pk % 10**7:07}"
+
+
+class ReceivedFile(models.Model):
+    """A file from a bank that has been dealt with."""
+
+    name = models.CharField(max_length=400)
+    # Tells a file that is still on the bank's server, or is uploaded again, from a new one.
+    identity = models.CharField(max_length=40, unique=True, editable=False)
+    content = SealedField(editable=False)
+    received_at = models.DateTimeField(default=clock.now)
+    received_by = models.CharField(max_length=200)
+    return_count = models.PositiveIntegerField(default=0)
+    change_count = models.PositiveIntegerField(default=0)
+    unmatched_count = models.PositiveIntegerField(default=0)
+    fault = models.TextField(blank=True, help_text="Why it could not be read, or may be incomplete.")
+
+    def __str__(self) -> str:
+        return self.name

@@ -8,7 +8,7 @@ import msgspec
 from rails import ach, return_codes
 from rails.config import IncreaseSettings
 from rails.text import fit
-from rails.transfers import Correction, FailureType, Kind, Order, Rail, Report, State
+from rails.transfers import Correction, FailureType, Order, Rail, Report, State
 
 PATHS = {
     Rail.ACH_DEBIT: "/ach_transfers",
@@ -116,7 +116,7 @@ def request_for(order: Order, settings: IncreaseSettings) -> dict[str, Any]:
         "funding": order.account.account_type.lower(),
         "statement_descriptor": ach.entry_description(order),
         "company_entry_description": ach.entry_description(order),
-        "individual_name": fit(order.counterparty, 22) or order.key.kind,
+        "individual_name": ach.receiver_name(order),
         "individual_id": ach.identification(order),
         "standard_entry_class_code": "corporate_credit_or_debit",
         "destination_account_holder": "business",
@@ -125,7 +125,7 @@ def request_for(order: Order, settings: IncreaseSettings) -> dict[str, Any]:
     }
     if payer := ach.payer_name(order):
         request["company_name"] = payer
-    if order.key.kind is Kind.DELIVERY and (remittance := fit(order.remittance, 80)):
+    if remittance := ach.remittance(order):
         entries = [{"payment_related_information": remittance}]
         request["addenda"] = {"category": "freeform", "freeform": {"entries": entries}}
     return request

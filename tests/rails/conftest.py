@@ -5,6 +5,9 @@ import pytest
 
 from core import clock, memo, redis
 from rails import inbound
+from rails.files import exchange, matching
+from tests.rails.file_bank import FileBank
+from tests.rails.orders import ask
 from tests.support.providers import Providers
 
 # A Tuesday, 10:00 in New York.
@@ -61,3 +64,25 @@ def notices(monkeypatch):
         inbound, "_notice_handlers", [lambda channel, references: notices.append((channel, references))]
     )
     return notices
+
+
+@pytest.fixture
+def file_bank(tmp_path, monkeypatch):
+    monkeypatch.setattr(exchange, "_collected_at", {})
+    with FileBank(tmp_path).serving() as bank:
+        yield bank
+
+
+@pytest.fixture
+def sent_orders(monkeypatch):
+    """Stands in for payments: a file's answers are matched to the orders listed here, as (channel, order)."""
+    sent = []
+
+    def match(entry, answer):
+        for channel, order in sent:
+            if ask(channel, order).trace_number == answer.original_trace and matching.originals(entry, answer, [order]):
+                return inbound.Match(channel, order.key)
+        return None
+
+    monkeypatch.setattr(inbound, "_return_file_handlers", [lambda answered: [match(*pair) for pair in answered]])
+    return sent

@@ -1,0 +1,120 @@
+"""ACH through any bank that takes NACHA files. Sending only stores an entry; rails/files does the rest."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+
+import msgspec
+from django.db import InterfaceError, OperationalError
+from django.db.models import F, QuerySet
+from more_itertools import chunked
+
+from core import sealing
+from rails import ach, return_codes, routing_numbers
+from rails.adapters.base import Adapter, Held
+from rails.files.entries import MAX_ENTRY_CENTS, Entry
+from rails.models import AchFile, Channel, FileEntry
+from rails.text import fit
+from rails.transfers import (
+    BankAccount,
+    Correction,
+    FailureType,
+    Order,
+    OutcomeUnknown,
+    Rail,
+    Report,
+    State,
+    TransferKey,
+)
+
+
+class NachaAdapter(Adapter):
+    def __init__(self, channel: Channel) -> None:
+        self._channel_id = channel.pk
+        self._trace_prefix = channel.parsed_settings().bank_routing_number[:8]
+
+    def send(self, order: Order) -> Report:
+        account = order.account
+        if account is None or not _is_writable(account):
+            return _declined(FailureType.ACCOUNT_UNUSABLE, "This routing or account number cannot take ACH.")
+        if not 0 < order.amount_cents <= MAX_ENTRY_CENTS:
+            return _declined(FailureType.NOT_PROCESSED, "The amount does not fit an ACH entry.")
+        entry = FileEntry(
+            channel_id=self._channel_id,
+            key=str(order.key),
+            trace_prefix=self._trace_prefix,
+            amount_cents=order.amount_cents,
+            details=sealing.seal(msgspec.json.encode(_entry_for(order, account)).decode()),
+        )
+        with _database():
+            FileEntry.objects.bulk_create([entry], ignore_conflicts=True)
+        return self.check([order])[order.key]
+
+    def check(self, orders: Sequence[Order]) -> dict[TransferKey, Report]:
+        keys = {str(order.key): order.key for order in orders}
+        with _database():
+            return {
+                keys[entry.key]: _report_of(entry)
+                for group in chunked(keys, 500)
+                for entry in self._entries().filter(key__in=group)
+            }
+
+    def records(self, *, since: datetime, until: datetime) -> Iterator[Held]:
+        with _database():
+            for entry in self._entries().filter(created_at__range=(since, until)).iterator():
+                yield TransferKey.parse(entry.key), _report_of(entry)
+
+    def ping(self) -> None:
+        with _database():
+            self._entries().exists()
+
+    def _entries(self) -> QuerySet[FileEntry]:
+        return FileEntry.objects.filter(channel_id=self._channel_id).defer("details").annotate(state=F("file__state"))
+
+
+@contextmanager
+def _database() -> Iterator[None]:
+    try:
+        yield
+    except (InterfaceError, OperationalError):
+        raise OutcomeUnknown("The database did not answer.") from None
+
+
+def _is_writable(account: BankAccount) -> bool:
+    number = account.account_number
+    return routing_numbers.is_valid(account.routing_number) and bool(number) and fit(number, 17) == number
+
+
+def _declined(failure: FailureType, message: str) -> Report:
+    return Report(state=State.DECLINED, failure=failure, message=message)
+
+
+def _entry_for(order: Order, account: BankAccount) -> Entry:
+    account_digit = "3" if account.account_type == "SAVINGS" else "2"
+    return Entry(
+        transaction_code=account_digit + ("7" if order.rail is Rail.ACH_DEBIT else "2"),
+        routing_number=account.routing_number,
+        account_number=account.account_number,
+        amount_cents=order.amount_cents,
+        identification=ach.identification(order),
+        name=ach.receiver_name(order),
+        trace_number="",
+        company_name=ach.payer_name(order),
+        description=ach.entry_description(order),
+        remittance=ach.remittance(order),
+    )
+
+
+def _report_of(entry: FileEntry) -> Report:
+    returned = return_codes.lookup(entry.return_code) if entry.return_code else None
+    is_settled = entry.state == AchFile.State.SETTLED  # type: ignore[attr-defined]
+    return Report(
+        state=State.RETURNED if returned else State.SETTLED if is_settled else State.PENDING,
+        amount_cents=entry.amount_cents,
+        reference=entry.reference,
+        trace_number=entry.trace_number,
+        code=returned.code if returned else None,
+        failure=returned.failure if returned else None,
+        message=returned.meaning if returned else None,
+        correction=msgspec.json.decode(sealing.unseal(entry.correction), type=Correction) if entry.correction else None,
+    )

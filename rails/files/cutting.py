@@ -1,0 +1,81 @@
+"""Gathers a channel's waiting entries into files at its cut-offs."""
+
+import string
+from collections.abc import Iterable
+from datetime import datetime, time
+
+import msgspec
+import structlog
+from django.db import transaction
+
+from core import clock, sealing
+from core.banking_days import FED_TIME_ZONE
+from rails.files import timetable, writer
+from rails.files.entries import MAX_TOTAL_CENTS, Entry, Totals
+from rails.models import AchFile, Channel, FileEntry
+
+logger = structlog.get_logger()
+
+MAX_ENTRIES_PER_FILE = 20_000
+# One for each file of a day, by which the bank tells a new file from a duplicate.
+_MODIFIERS = string.ascii_uppercase + string.digits
+
+
+def cut_due_files(channel: Channel) -> list[AchFile]:
+    return cut_files(channel, up_to=timetable.last_cut_off(clock.now(), channel.parsed_settings().cut_offs))
+
+
+def cut_files(channel: Channel, *, up_to: datetime) -> list[AchFile]:
+    """Put each entry made by `up_to` into exactly one file."""
+    waiting = FileEntry.objects.filter(channel=channel, file=None, created_at__lte=up_to)
+    files = []
+    while waiting.exists() and (file := _cut_one(channel, up_to)):
+        logger.info("file.cut", file=file.name, entries=file.entry_count)
+        files.append(file)
+    return files
+
+
+@transaction.atomic
+def _cut_one(channel: Channel, up_to: datetime) -> AchFile | None:
+    # Two workers take turns here.
+    Channel.objects.select_for_update().get(pk=channel.pk)
+    now = clock.now().astimezone(FED_TIME_ZONE)
+    files_today = channel.files.filter(created_at__gte=datetime.combine(now.date(), time(), FED_TIME_ZONE)).count()
+    waiting = FileEntry.objects.filter(channel=channel, file=None, created_at__lte=up_to)
+    rows = _as_many_as_fit(waiting.order_by("pk")[:MAX_ENTRIES_PER_FILE])
+    if not rows or files_today >= len(_MODIFIERS):
+        return None
+    entries = [_entry_of(row) for row in rows]
+    modifier, effective_date, totals = _MODIFIERS[files_today], timetable.effective_date(now), Totals.of(entries)
+    content = writer.write(
+        entries, channel.parsed_settings(), created_at=now, modifier=modifier, effective_date=effective_date
+    )
+    file = channel.files.create(
+        name=f"{channel.name}-{now:%Y%m%d}-{modifier}.ach",
+        content=sealing.seal(content),
+        created_at=now,
+        effective_date=effective_date,
+        entry_count=len(entries),
+        debit_cents=totals.debit_cents,
+        credit_cents=totals.credit_cents,
+    )
+    if waiting.filter(pk__lte=rows[-1].pk).update(file=file) != len(rows):
+        # An older entry was committed meanwhile, and the file does not hold it. The next run starts afresh.
+        transaction.set_rollback(True)
+        return None
+    return file
+
+
+def _as_many_as_fit(rows: Iterable[FileEntry]) -> list[FileEntry]:
+    fitting, cents = [], 0
+    for row in rows:
+        cents += row.amount_cents
+        if cents > MAX_TOTAL_CENTS:
+            break
+        fitting.append(row)
+    return fitting
+
+
+def _entry_of(row: FileEntry) -> Entry:
+    entry = msgspec.json.decode(sealing.unseal(row.details), type=Entry)
+    return msgspec.structs.replace(entry, trace_number=row.trace_number)

@@ -1,0 +1,45 @@
+"""Which transfer a return or a change is about. Trace numbers repeat, so the rest must agree too."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+from rails.files import timetable
+from rails.files.entries import Answer, Entry
+from rails.transfers import Order, Rail
+
+# Banks fill the date with anything from zeros to the year 2000. One this far from the transfer says nothing.
+_MEANINGFUL = timedelta(days=180)
+# The bank's day may be behind ours.
+_SLACK = timedelta(days=1)
+
+
+def originals(entry: Entry, answer: Answer, same_trace: Sequence[Order]) -> list[Order]:
+    """Return the transfers that fit best, out of those with the original's trace number. More than one is ambiguous."""
+    fitting = [order for order in same_trace if _agrees(entry, answer, order)]
+    if entry.effective_date is None:
+        return fitting
+    ages = {order.key: _age(order, entry.effective_date) for order in fitting}
+    dated = {key: age for key, age in ages.items() if -_SLACK <= age <= _MEANINGFUL}
+    if dated:
+        # Banks give the original's date or the return's own, so only a clear gap decides between two.
+        youngest = min(dated.values())
+        return [order for order in fitting if order.key in dated and dated[order.key] - youngest < timedelta(days=7)]
+    # A date shortly before the transfer was made belongs to some earlier entry.
+    return [order for order in fitting if abs(ages[order.key]) > _MEANINGFUL]
+
+
+def _agrees(entry: Entry, answer: Answer, order: Order) -> bool:
+    return (
+        order.account is not None
+        and order.rail is (Rail.ACH_DEBIT if entry.is_debit else Rail.ACH_CREDIT)
+        and (answer.is_change or entry.amount_cents == order.amount_cents)
+        and _plain(entry.account_number) == _plain(order.account.account_number)
+    )
+
+
+def _age(order: Order, on: date) -> timedelta:
+    return on - timetable.fed_date(order.created_at)
+
+
+def _plain(account_number: str) -> str:
+    return account_number.replace("-", "").replace(" ", "").lstrip("0").upper()

@@ -1,0 +1,105 @@
+"""Takes in banks' files of returns and changes, however they arrive. Reading one again changes nothing."""
+
+import base64
+import hashlib
+import posixpath
+import stat
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+import paramiko
+from more_itertools import chunked
+
+from core import audit, cases, sealing
+from rails import inbound, return_codes
+from rails.files import reader
+from rails.files.entries import Answer, Entry
+from rails.models import Channel, FileEntry, ReceivedFile
+
+FAULTY_FILE = "faulty_return_file"
+
+
+class Line(NamedTuple):
+    entry: Entry
+    answer: Answer
+    match: inbound.Match | None
+
+
+class Receipt(NamedTuple):
+    lines: list[Line]
+    warnings: list[str]
+
+
+def upload(content: bytes, *, actor: str, name: str = "") -> Receipt:
+    """Apply a file for any channel. Raise a Problem, having changed nothing, if it cannot be read."""
+    identity = sealing.fingerprint(hashlib.sha256(content).hexdigest())
+    name = name[:200] or f"upload-{identity[:8]}"
+    receipt = _apply(content)
+    _keep(content, name, identity, actor, receipt)
+    return receipt
+
+
+def collect_by_sftp(channel: Channel, server: paramiko.SFTPClient) -> None:
+    """Apply each file in the bank's returns directory that is new or has changed. The files stay there."""
+    directory = channel.parsed_settings().sftp.returns_directory
+    offered = {
+        sealing.fingerprint(channel.name, item.filename, str(item.st_size), str(item.st_mtime)): item
+        for item in sorted(server.listdir_attr(directory), key=lambda item: (item.st_mtime or 0, item.filename))
+        if item.st_size and not stat.S_ISDIR(item.st_mode or 0) and not item.filename.startswith(".")
+    }
+    for group in chunked(list(offered), 500):
+        for identity in ReceivedFile.objects.filter(identity__in=group).values_list("identity", flat=True):
+            del offered[identity]
+    for identity, item in offered.items():
+        name = f"{channel.name}/{item.filename}"[:200]
+        with server.open(posixpath.join(directory, item.filename)) as remote:
+            content = remote.read(reader.MAX_BYTES + 1)
+        try:
+            receipt = _apply(content)
+        except reader.Unreadable as problem:
+            receipt = Receipt([], [problem.detail])
+        _keep(content, name, identity, "system", receipt)
+
+
+def _apply(content: bytes) -> Receipt:
+    entries, warnings = reader.read(content)
+    answered = [(entry, entry.answer) for entry in entries if entry.answer]
+    matches = inbound.apply_answers(answered)
+    lines = [Line(*pair, match) for pair, match in zip(answered, matches, strict=True)]
+    _note_on_own_entries(lines)
+    return Receipt(lines, warnings)
+
+
+def _note_on_own_entries(lines: Sequence[Line]) -> None:
+    """A file channel is its own provider, so its entries must tell the same story when asked."""
+    for _, answer, match in lines:
+        if match is None:
+            continue
+        entry = FileEntry.objects.filter(channel__name=match.channel, key=str(match.key))
+        if answer.is_change:
+            entry.update(correction=sealing.seal(msgspec.json.encode(answer.correction()).decode()))
+        elif not return_codes.lookup(answer.code).is_dishonor:
+            entry.filter(return_code="").update(return_code=answer.code)
+
+
+def _keep(content: bytes, name: str, identity: str, actor: str, receipt: Receipt) -> None:
+    """Comes last, so that a crash before it has the file read again."""
+    fault = " ".join(receipt.warnings[:5])
+    if fault:
+        summary = f"{name} may hold returns that were not read. {fault}"
+        cases.open_case(kind=FAULTY_FILE, subject=name, summary=summary, occasion=identity)
+    else:
+        cases.close_cases(kind=FAULTY_FILE, subject=name, resolution="A sound file of this name was read.")
+    changes = sum(line.answer.is_change for line in receipt.lines)
+    details = {
+        "name": name,
+        "content": sealing.seal(base64.b64encode(content).decode()),
+        "received_by": actor,
+        "return_count": len(receipt.lines) - changes,
+        "change_count": changes,
+        "unmatched_count": sum(line.match is None for line in receipt.lines),
+        "fault": fault,
+    }
+    if ReceivedFile.objects.get_or_create(identity=identity, defaults=details)[1]:
+        audit.record(actor=actor, action="file.received", subject=name)

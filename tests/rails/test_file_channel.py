@@ -1,0 +1,275 @@
+import io
+
+import paramiko
+import pytest
+from django.core import serializers
+
+from core.models import Case
+from core.problems import Conflict, Problem
+from rails import gateway
+from rails.files import cutting, exchange, reader, sending
+from rails.models import AchFile, FileEntry, ReceivedFile
+from rails.transfers import Rail, State
+from tests.rails.file_bank import add_file_channel, answer_records, return_of
+from tests.rails.orders import ACCOUNT, ask, order_of
+
+OPERATOR = {"Authorization": "Bearer test-operator-key"}
+pytestmark = pytest.mark.usefixtures("providers", "notices")
+
+
+class Crash(BaseException):
+    pass
+
+
+@pytest.fixture
+def channel(providers, file_bank):
+    return add_file_channel(file_bank.settings)
+
+
+@pytest.fixture
+def send(sent_orders):
+    def send(rail=Rail.ACH_CREDIT, **changes):
+        order = order_of(rail, **changes)
+        assert gateway.send("files", order).state is State.PENDING
+        sent_orders.append(("files", order))
+        return order
+
+    return send
+
+
+def entries_at(bank):
+    return [entry for content in bank.collect() for entry in reader.read(content).entries]
+
+
+def open_cases():
+    return sorted(Case.objects.filter(closed_at=None).values_list("kind", flat=True))
+
+
+def test_entries_leave_at_the_next_cut_off_with_retries_in_a_batch_of_their_own(channel, file_bank, time, send):
+    send(Rail.ACH_DEBIT), send(Rail.ACH_DEBIT, is_retry=True), send(remittance="INV-7")
+    exchange.run_all_channels()
+    assert file_bank.collect() == []
+
+    time.advance(minutes=61)
+    send(amount_cents=1)
+    exchange.run_all_channels()
+
+    assert [(it.transaction_code, it.description, it.company_name, it.remittance) for it in entries_at(file_bank)] == [
+        ("22", "PAYMENT", "Zoe's Backerei &", "INV-7"),
+        ("27", "BILL PAY", "BILLPAY", ""),
+        ("27", "RETRY PYMT", "BILLPAY", ""),
+    ]
+    time.advance(hours=6)
+    exchange.run_all_channels()
+    assert [entry.amount_cents for entry in entries_at(file_bank)] == [1]
+    assert [file.name for file in AchFile.objects.order_by("pk")] == ["files-20270105-A.ach", "files-20270105-B.ach"]
+
+
+def test_what_draws_no_return_settles_and_the_rest_comes_back(channel, file_bank, time, send, notices):
+    kept, bounced = send(Rail.ACH_DEBIT), send(Rail.ACH_DEBIT)
+    time.advance(hours=2)
+    exchange.run(channel)
+    time.advance(days=3, hours=4)
+    exchange.run(channel)
+    assert ask("files", kept).state is State.PENDING
+
+    (file_bank.outbox / "returns.ach").write_bytes(return_of(entries_at(file_bank)[1], "R01"))
+    time.advance(hours=1)
+    exchange.run(channel)
+
+    assert [ask("files", order).state for order in (kept, bounced)] == [State.SETTLED, State.RETURNED]
+    assert ask("files", kept).reference in notices[0][1]
+    time.advance(hours=1)
+    exchange.run(channel)
+    assert (ReceivedFile.objects.count(), open_cases()) == (1, [])
+    stored = serializers.serialize(
+        "json", [*AchFile.objects.all(), *FileEntry.objects.all(), ReceivedFile.objects.get()]
+    )
+    assert ACCOUNT not in stored
+
+
+@pytest.mark.parametrize("trouble", ["faulty_return_file", "returns_not_collected"])
+def test_nothing_settles_while_returns_may_be_unread(channel, file_bank, time, send, trouble):
+    order = send(Rail.ACH_DEBIT)
+    time.advance(hours=2)
+    exchange.run(channel)
+    whole = return_of(entries_at(file_bank)[0], "R09")
+    if trouble == "faulty_return_file":
+        (file_bank.outbox / "returns.ach").write_bytes(whole[:150])
+    else:
+        file_bank.outbox.rmdir()
+    time.advance(days=7)
+
+    exchange.run(channel)
+    assert (ask("files", order).state, open_cases()) == (State.PENDING, [trouble])
+
+    file_bank.outbox.mkdir(exist_ok=True)
+    (file_bank.outbox / "returns.ach").write_bytes(whole)
+    exchange.run(channel)
+    assert (ask("files", order).code, open_cases()) == ("R09", [])
+
+
+@pytest.mark.parametrize("step", ["putfo", "rename"])
+@pytest.mark.parametrize("is_done", [False, True])
+@pytest.mark.parametrize("bank_collects", [False, True])
+def test_a_crash_at_any_step_never_sends_a_file_twice(
+    channel, file_bank, time, send, monkeypatch, step, is_done, bank_collects
+):
+    def crash(*arguments, real=getattr(paramiko.SFTPClient, step)):  # noqa: B008
+        if is_done:
+            real(*arguments)
+        raise Crash
+
+    send()
+    time.advance(hours=2)
+    with monkeypatch.context() as patch, pytest.raises(Crash):
+        patch.setattr(paramiko.SFTPClient, step, crash)
+        exchange.run(channel)
+    received = entries_at(file_bank) if bank_collects else []
+    for _ in range(2):
+        exchange.run(channel)
+        received += entries_at(file_bank)
+
+    assert len(received) == 1
+    cannot_tell = step == "rename" and is_done and bank_collects
+    assert (AchFile.objects.get().state, open_cases()) == (
+        ("UNCERTAIN", ["file_uncertain"]) if cannot_tell else ("SENT", [])
+    )
+
+
+@pytest.mark.parametrize("step", ["putfo", "rename"])
+def test_a_second_worker_overtaking_the_first_sends_nothing_more(channel, file_bank, time, send, monkeypatch, step):
+    real, received = getattr(paramiko.SFTPClient, step), []
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(paramiko.SFTPClient, step, real)
+        exchange.run(channel)
+        received.extend(entries_at(file_bank))
+        return real(*arguments)
+
+    send()
+    time.advance(hours=2)
+    monkeypatch.setattr(paramiko.SFTPClient, step, overtaken)
+    exchange.run(channel)
+
+    assert (len(received), list(file_bank.inbox.iterdir())) == (1, [])
+    assert (AchFile.objects.get().state, open_cases()) == ("SENT", [])
+
+
+def test_a_server_that_forbids_renaming_leaves_the_file_free_to_download(channel, file_bank, time, send, monkeypatch):
+    def forbid(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(paramiko.SFTPClient, "rename", forbid)
+    send()
+    time.advance(hours=2)
+    exchange.run(channel)
+
+    assert list(file_bank.inbox.iterdir()) == []
+    assert sending.download(AchFile.objects.get(), actor="ann").startswith(b"101 091000019")
+
+
+def test_a_server_with_another_host_key_gets_neither_password_nor_file(channel, file_bank, time, send):
+    file_bank.host_key = paramiko.ECDSAKey.generate()
+    send()
+    time.advance(hours=2)
+    exchange.run(channel)
+    time.advance(hours=1)
+    exchange.run(channel)
+
+    assert (file_bank.logins, list(file_bank.inbox.iterdir())) == (0, [])
+    assert open_cases() == ["file_not_sent", "returns_not_collected"]
+
+
+def test_a_private_key_signs_in(file_bank, time, send):
+    key = io.StringIO()
+    file_bank.client_key.write_private_key(key)
+    channel = add_file_channel(file_bank.settings, {"private_key": key.getvalue()})
+    send()
+    time.advance(hours=2)
+
+    exchange.run(channel)
+
+    assert len(entries_at(file_bank)) == 1
+
+
+def test_a_paused_channel_sends_no_file(channel, file_bank, time, send):
+    send()
+    channel.paused = True
+    time.advance(hours=2)
+
+    exchange.run(channel)
+
+    assert (file_bank.collect(), AchFile.objects.count()) == ([], 0)
+
+
+def test_a_file_that_staff_downloaded_stays_off_sftp_until_the_bank_denies_having_it(channel, file_bank, send):
+    send()
+    [file] = sending.cut_now(channel, actor="ann")
+    content = sending.download(file, actor="ann")
+    exchange.run(channel)
+    assert file_bank.collect() == []
+
+    sending.confirm_not_received(file, actor="ann", reason="The portal was down.")
+    exchange.run(channel)
+
+    assert file_bank.collect() == [content]
+    with pytest.raises(Conflict):
+        sending.confirm_not_received(file, actor="ann", reason="Again.")
+
+
+def test_without_sftp_staff_are_asked_to_carry_each_file_once(time, send):
+    channel = add_file_channel()
+    order = send()
+    time.advance(hours=2)
+    exchange.run(channel)
+    file = AchFile.objects.get()
+    content = sending.download(file, actor="ann")
+
+    with pytest.raises(Problem, match="would pay it twice"):
+        sending.download(AchFile.objects.get(), actor="bob")
+    assert sending.download(file, actor="ann", reason="The first copy was lost.") == content
+    time.advance(days=9)
+    exchange.run(channel)
+    assert (ask("files", order).state, open_cases()) == (State.PENDING, ["file_not_sent"])
+
+    sending.confirm_sent(file, actor="ann")
+    time.advance(days=9)
+    exchange.run(channel)
+    assert (ask("files", order).state, open_cases()) == (State.SETTLED, [])
+
+
+def test_entries_that_would_overflow_a_files_totals_go_in_the_next(time, send):
+    channel = add_file_channel()
+    for _ in range(101):
+        send(amount_cents=99_999_999_99)
+
+    assert [file.entry_count for file in cutting.cut_files(channel, up_to=time.at)] == [100, 1]
+
+
+def test_an_uploaded_file_is_answered_line_by_line_and_a_dishonor_returns_nothing(client, send):
+    add_file_channel()
+    order = send()
+    about = {"trace": ask("files", order).trace_number, "account": ACCOUNT}
+    content = b"".join(
+        [
+            answer_records("R68", cents=125_00, **about),
+            answer_records("R03", cents=1, **about),
+            answer_records("C01", corrected="7770001", **about),
+        ]
+    )
+
+    first, again = (client.post("/ops/v1/return-files", content, "text/plain", headers=OPERATOR) for _ in range(2))
+
+    found = {"originalTrace": about["trace"], "paymentId": order.key.payment_id}
+    assert first.json() == again.json()
+    assert first.json() == {
+        "returns": [
+            {"code": "R68", "amountCents": 125_00, **found},
+            {"code": "R03", "amountCents": 1, **found, "paymentId": None},
+        ],
+        "changes": [{"code": "C01", "correctedData": "7770001", **found}],
+    }
+    assert (ask("files", order).state, ask("files", order).correction.account_number) == (State.PENDING, "7770001")
+    refused = client.post("/ops/v1/return-files", content[:150], "text/plain", headers=OPERATOR)
+    assert (refused.status_code, refused.json()["errors"][0]["row"], ReceivedFile.objects.count()) == (400, 2, 1)
