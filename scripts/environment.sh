@@ -16,8 +16,8 @@ install_python_packages() {
                 say "Billpay needs Python 3.11 or later with pip, or uv."
                 exit 1
             }
-            python3 -m pip install --quiet --disable-pip-version-check --no-warn-script-location \
-                --root-user-action=ignore --upgrade --target "$root/.tools" uv
+            PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --disable-pip-version-check \
+                --no-warn-script-location --upgrade --target "$root/.tools" uv
         fi
     fi
     [ -d "$root/.venv" ] || say "Installing Python packages into .venv/"

@@ -29,7 +29,8 @@ def welcome(data_dir: DataDir) -> None:
             demo = _seed(url, credentials["operatorKey"])
             data_dir.write("demo", demo)
         except httpx.HTTPError as error:
-            click.echo(f"The demo company could not be made, and the next start will try again: {error}", err=True)
+            reason = str(error).partition("\n")[0]
+            click.echo(f"The demo company could not be made, and the next start will try again: {reason}", err=True)
     lines = [
         "Billpay is running in sandbox mode: no real money moves. Ctrl-C stops it.\n",
         f"  Console       {url}/admin/",
