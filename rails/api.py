@@ -7,12 +7,12 @@ from core.api.inputs import parse_query
 from core.api.paging import Page, PageQuery, bad_cursor
 from core.api.schema import documented
 from core.api.views import OPERATOR, ApiView, OperatorView, respond
-from core.problems import NotFound, Problem
+from core.problems import NotFound, Problem, Unavailable
 from rails import channels, inbound, return_codes
 from rails.adapters.base import BadWebhook
 from rails.adapters.registry import adapter_of
 from rails.files import receiving
-from rails.transfers import FailureType, Refused
+from rails.transfers import FailureType, OutcomeUnknown, Refused
 
 
 class ReturnCodeOut(msgspec.Struct, rename="camel"):
@@ -85,5 +85,8 @@ class ProviderWebhook(ApiView):
             references = adapter_of(channel).read_webhook(headers, request.body)
         except (BadWebhook, Refused):
             raise Problem("BAD_SIGNATURE", "This is not an event signed with the channel's webhook secret.") from None
-        inbound.notify(name, references)
+        try:
+            inbound.notify(name, references)
+        except OutcomeUnknown:
+            raise Unavailable("UNAVAILABLE", "The transfer could not be read back. Send the event again.") from None
         return respond({})

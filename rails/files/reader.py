@@ -1,6 +1,7 @@
 """Reads NACHA files as banks really send them: any line ends or none, blanks trimmed, envelopes left out."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from datetime import date
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from core.problems import Fault, Problem
 from rails.files.entries import RECORD_LENGTH, Answer, Entry, Totals
 
 MAX_BYTES = 10 * 2**20
+# A file control with its blanks trimmed.
+_SHORTEST_RECORD = 55
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # Old systems end a file with Ctrl-Z, or fill its last block with NULs.
 _PADDING = " \t\x00\x1a\ufeff"
@@ -44,7 +47,7 @@ def read(content: bytes) -> Contents:
     starts = {"8": 0, "9": 0}
     unanswered = number = 0
     last_kind = ""
-    for number, record in enumerate(_records(content), start=1):
+    for number, record in _records(content):
         kind = record[0]
         if kind != "6" and not (kind in _SHAPES and _SHAPES[kind].match(record)):
             raise _damaged(number, "is not a NACHA record")
@@ -74,16 +77,20 @@ def read(content: bytes) -> Contents:
     return Contents(entries, warnings)
 
 
-def _records(content: bytes) -> Iterator[str]:
+def _records(content: bytes) -> Iterator[tuple[int, str]]:
     if len(content) > MAX_BYTES:
         raise Unreadable("INVALID_FILE", f"The file is larger than {MAX_BYTES // 2**20} MB.")
     decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
     if decoded is None:
         raise Unreadable("INVALID_FILE", "This is not a text file. If it is zipped or encrypted, unpack it first.")
-    for line in re.split(r"[\r\n]+", str(decoded)):
-        line = line.strip(_PADDING)
+    lines = (line.strip(_PADDING) for line in re.split(r"[\r\n]+", unicodedata.normalize("NFC", str(decoded))))
+    number = 0
+    for line in lines:
+        if RECORD_LENGTH < len(line) < RECORD_LENGTH + _SHORTEST_RECORD:
+            raise _damaged(number + 1, f"has {len(line)} characters, not {RECORD_LENGTH}")
         for start in range(0, len(line), RECORD_LENGTH):
-            yield line[start : start + RECORD_LENGTH].ljust(RECORD_LENGTH)
+            number += 1
+            yield number, line[start : start + RECORD_LENGTH].ljust(RECORD_LENGTH)
 
 
 def _batch_of(record: str) -> dict[str, Any]:

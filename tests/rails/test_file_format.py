@@ -135,6 +135,7 @@ def test_real_files_give_their_expected_returns_and_changes(name):
         b"\n\n" + RETURN.replace(b"\n", b"  \r\n\r\n") + b"\x1a",
         RETURN.replace(b"SOMEONE", "SOMEONÉ".encode("cp1252")),
         RETURN.replace(b"SOMEONE", "SOMEONÉ".encode()),
+        RETURN.replace(b"SOMEONE", "SOMEONE\u0301".encode()),
         RETURN.replace(b"SOMEONE", "SOMEOÉ".encode()),
     ],
 )
@@ -148,11 +149,12 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         (b" \n", "empty"),
         (b"vendor,amount\n", "Record 1 is not a NACHA record"),
         (RETURN.replace(b"SOMEONE  ", b"SOMEONE"), "Record 2 is an entry"),
+        (RETURN.replace(b"SOMEONE", b"SOMEONE ELSE"), "Record 2 has 99 characters, not 94"),
         (RETURN[:190], "Record 2 is a return or change without its addenda"),
         (RETURN[190:], "Record 1 is an addenda with no entry"),
         (b"9" * (reader.MAX_BYTES + 1), "larger than 10 MB"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_damaged_file_is_refused_with_its_cause(content, cause):
     with pytest.raises(reader.Unreadable, match=cause):

@@ -35,6 +35,16 @@ def test_a_webhook_that_is_altered_unsigned_or_stale_is_refused(providers, retur
     assert client.post("/webhooks/nobody", body, "application/json").status_code == 404
 
 
+def test_a_webhook_that_cannot_be_followed_up_asks_to_be_sent_again(providers, returned, monkeypatch):
+    def ask_provider(channel, _references):
+        gateway.check(channel, [order_of(Rail.CARD_CHARGE if channel == "card" else Rail.RTP)])
+
+    monkeypatch.setattr(inbound, "_notice_handlers", [ask_provider])
+    providers.set_fault(returned[0], "down")
+
+    assert [answer.status_code for answer in providers.deliver_webhooks()] == [503]
+
+
 def test_a_lost_webhook_is_made_up_for_once_even_after_an_outage(providers, returned, notices, time):
     providers.set_fault(returned[0], "down")
     time.advance(days=2)

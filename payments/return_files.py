@@ -1,0 +1,103 @@
+"""Applies the returns and changes in a bank's file to transfers of any channel."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from more_itertools import chunked
+
+from core import cases, clock
+from core.money import format_cents
+from payments import updating
+from payments.execution.orders import order_for
+from payments.payment import Payment
+from payments.rules.reports import apply_report
+from payments.storage import lookups, reading
+from rails import inbound, return_codes
+from rails.files import matching
+from rails.files.entries import Answer, Entry
+from rails.transfers import Correction, Order, Report, State, TransferKey
+
+UNMATCHED, DISHONOR, UNUSABLE_CHANGE = "unmatched_return", "dishonored_return", "unusable_change"
+_GROUP_SIZE = 50
+
+
+def register() -> None:
+    inbound.on_return_file(apply)
+
+
+def apply(answered: Sequence[tuple[Entry, Answer]]) -> list[inbound.Match | None]:
+    """Safe to repeat: a report that a transfer already has changes nothing, and each case opens once."""
+    return [match for group in chunked(answered, _GROUP_SIZE) for match in _apply_group(group)]
+
+
+def _apply_group(answered: Sequence[tuple[Entry, Answer]]) -> list[inbound.Match | None]:
+    traces = {answer.original_trace for _, answer in answered}
+    found = reading.load(one for trace in traces for one in lookups.payment_ids(lookups.Term.TRACE_NUMBER, trace))
+    same_trace: dict[str | None, list[Order]] = defaultdict(list)
+    channel_of = {}
+    for payment in found:
+        for transfer in payment.transfers:
+            if transfer.channel and transfer.trace_number in traces:
+                same_trace[transfer.trace_number].append(order_for(payment, transfer))
+                channel_of[payment.key_of(transfer)] = transfer.channel
+
+    matches: list[inbound.Match | None] = []
+    reports: dict[str, list[tuple[int, Report]]] = defaultdict(list)
+    for entry, answer in answered:
+        originals = matching.originals(entry, answer, same_trace[answer.original_trace])
+        if len(originals) != 1:
+            _open_unmatched(entry, answer, originals, same_trace[answer.original_trace])
+            matches.append(None)
+            continue
+        key = originals[0].key
+        matches.append(inbound.Match(channel_of[key], key))
+        if report := _report_or_case(entry, answer, key):
+            reports[key.payment_id].append((key.number, report))
+
+    def take_reports(payment: Payment) -> None:
+        for number, report in reports[payment.id]:
+            apply_report(payment, payment.transfers[number], report, clock.now())
+
+    updating.update([payment for payment in found if payment.id in reports], take_reports)
+    return matches
+
+
+def _report_or_case(entry: Entry, answer: Answer, key: TransferKey) -> Report | None:
+    """Return what the entry says of its transfer, or hand it to a person if it cannot be acted on."""
+    if answer.is_change:
+        correction = answer.correction()
+        if correction != Correction(code=answer.code):
+            # A change says that the entry arrived, not that it has settled.
+            return Report(state=State.PENDING, correction=correction)
+        kind, advice = UNUSABLE_CHANGE, "It holds no bank details that can be applied. Ask the bank what to change."
+    else:
+        code = return_codes.lookup(answer.code)
+        if not code.is_dishonor:
+            return Report(state=State.RETURNED, code=code.code, failure=code.failure, message=code.meaning)
+        kind, advice = DISHONOR, f"{code.meaning} {code.next_step}"
+    summary = f"The bank sent {answer.code} for the {key.kind.lower()} with trace {answer.original_trace}. {advice}"
+    occasion = _occasion(entry, answer)
+    cases.open_case(kind=kind, subject=key.payment_id, occasion=occasion, company_id=key.company_id, summary=summary)
+    return None
+
+
+def _open_unmatched(entry: Entry, answer: Answer, originals: Sequence[Order], same_trace: Sequence[Order]) -> None:
+    payments = ", ".join(order.key.payment_id for order in (originals or same_trace)[:10])
+    if originals:
+        finding = f"It fits several transfers equally, of {payments}."
+    elif same_trace:
+        finding = f"A transfer of {payments} has that trace, but another amount, account, direction or date."
+    else:
+        finding = "No transfer has that trace."
+    what = f"{answer.code} for a {'debit' if entry.is_debit else 'credit'}"
+    what += "" if answer.is_change else f" of {format_cents(entry.amount_cents)}"
+    summary = (
+        f"The bank sent {what} with trace {answer.original_trace}, on the account ending "
+        f"{entry.account_number[-4:]}. {finding} Nothing was changed."
+    )
+    subject = f"trace {answer.original_trace}"
+    cases.open_case(kind=UNMATCHED, subject=subject, occasion=_occasion(entry, answer), summary=summary)
+
+
+def _occasion(entry: Entry, answer: Answer) -> str:
+    return f"{answer.code} {entry.amount_cents} {entry.trace_number} {entry.effective_date}"
