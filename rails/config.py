@@ -105,8 +105,8 @@ class Sftp(Options):
     host_key: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[a-z0-9-]+ [A-Za-z0-9+/]+=*$")]
     upload_directory: Annotated[str, _ascii(500)]
     returns_directory: Annotated[str, _ascii(500)]
-    # Where an upload waits until it is whole, for a bank that takes every file in the upload directory.
-    staging_directory: Annotated[str, _ascii(500)] | None = None
+    # Where an upload waits until it is whole. It has no default: a bank that collected from here could get two copies.
+    staging_directory: Annotated[str, _ascii(500)]
 
     @model_validator(mode="after")
     def _directories_differ(self) -> Self:

@@ -72,7 +72,7 @@ def confirm_not_received(file: AchFile, *, actor: str, reason: str) -> None:
 
 
 def _stage(file: AchFile, server: paramiko.SFTPClient, settings: Sftp) -> bool:
-    path = posixpath.join(settings.staging_directory or settings.upload_directory, f".{ids.new_token()}.part")
+    path = posixpath.join(settings.staging_directory, f".{ids.new_token()}.part")
     server.putfo(io.BytesIO(sealing.unseal(file.content).encode()), path)
     if _move(file, [State.READY], State.STAGED, staged_path=path):
         return True

@@ -54,16 +54,16 @@ def return_of(entry, code):
 class FileBank:
     def __init__(self, root: Path):
         self.root = root
-        self.inbox, self.outbox = root / "in", root / "out"
-        self.inbox.mkdir()
-        self.outbox.mkdir()
+        self.inbox, self.outbox, self.staging = root / "in", root / "out", root / "staging"
+        for folder in (self.inbox, self.outbox, self.staging):
+            folder.mkdir()
         self.host_key = paramiko.ECDSAKey.generate()
         self.client_key = paramiko.ECDSAKey.generate()
         self.logins = 0
 
     def collect(self):
         """Take the files that have arrived, as banks do, leaving no trace of them."""
-        paths = sorted(self.inbox.glob("*.ach"))
+        paths = sorted(self.inbox.iterdir())
         contents = [path.read_bytes() for path in paths]
         for path in paths:
             path.unlink()
@@ -79,6 +79,7 @@ class FileBank:
                 "host_key": f"{self.host_key.get_name()} {self.host_key.get_base64()}",
                 "upload_directory": "in",
                 "returns_directory": "out",
+                "staging_directory": "staging",
             }
             threading.Thread(target=self._accept, args=[listener], daemon=True).start()
             yield self

@@ -152,7 +152,7 @@ def test_a_second_worker_overtaking_the_first_sends_nothing_more(channel, file_b
     monkeypatch.setattr(paramiko.SFTPClient, step, overtaken)
     exchange.run(channel)
 
-    assert (len(received), list(file_bank.inbox.iterdir())) == (1, [])
+    assert (len(received), list(file_bank.root.glob("*/*"))) == (1, [])
     assert (AchFile.objects.get().state, open_cases()) == ("SENT", [])
 
 
@@ -165,7 +165,7 @@ def test_a_server_that_forbids_renaming_leaves_the_file_free_to_download(channel
     time.advance(hours=2)
     exchange.run(channel)
 
-    assert list(file_bank.inbox.iterdir()) == []
+    assert list(file_bank.root.glob("*/*")) == []
     assert sending.download(AchFile.objects.get(), actor="ann").startswith(b"101 091000019")
 
 
@@ -177,7 +177,7 @@ def test_a_server_with_another_host_key_gets_neither_password_nor_file(channel, 
     time.advance(hours=1)
     exchange.run(channel)
 
-    assert (file_bank.logins, list(file_bank.inbox.iterdir())) == (0, [])
+    assert (file_bank.logins, list(file_bank.root.glob("*/*"))) == (0, [])
     assert open_cases() == ["file_not_sent", "returns_not_collected"]
 
 
