@@ -30,11 +30,11 @@ is_enabled = memo.briefly(is_enabled_now)
 
 def set_for_company(name: str, company_id: str, *, enabled: bool | None) -> None:
     """Choose for one company; None returns it to the default."""
-    choice = {"flag": get_flag(name), "company_id": company_id}
+    flag = get_flag(name)
     if enabled is None:
-        CompanyFlag.objects.filter(**choice).delete()
+        CompanyFlag.objects.filter(flag=flag, company_id=company_id).delete()
     else:
-        CompanyFlag.objects.update_or_create(**choice, defaults={"enabled": enabled})
+        CompanyFlag.objects.update_or_create(flag=flag, company_id=company_id, defaults={"enabled": enabled})
 
 
 def set_default(name: str, *, everyone: bool | None, percent: float | None) -> Flag:

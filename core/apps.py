@@ -11,6 +11,6 @@ class CoreConfig(AppConfig):
 
     def ready(self) -> None:
         for model in ("core.RuntimeSettings", "waffle.Switch"):
-            post_save.connect(memo.forget, sender=self.apps.get_model(model))
+            post_save.connect(memo.forget, sender=model)
         if settings.OTLP_URL:
             tracing.export_to(settings.OTLP_URL)

@@ -19,6 +19,11 @@ def open_case(*, kind: str, subject: str, summary: str, company_id: str = "", oc
     return case
 
 
-def close_cases(*, kind: str, subject: str, resolution: str, closed_by: str = "system") -> int:
+def close_cases(
+    *, kind: str, subject: str, resolution: str, closed_by: str = "system", occasion: str | None = None
+) -> int:
+    """Close the open cases of a kind and subject, or just that of one occasion."""
     unresolved = Case.objects.filter(kind=kind, subject=subject, closed_at=None)
+    if occasion is not None:
+        unresolved = unresolved.filter(occasion=occasion)
     return unresolved.update(closed_at=clock.now(), closed_by=closed_by, resolution=resolution)

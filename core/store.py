@@ -99,11 +99,13 @@ def attempts() -> Iterator[int]:
     raise StoreUnavailable("Gave up on a contended item.")
 
 
-def mark(keys: Iterable[Key]) -> None:
-    """Store bare keys, which cost half as much as a record and can be written twice without harm."""
+def put(records: Iterable[Record], *, bare_keys: Iterable[Key] = ()) -> None:
+    """Store what never changes, and so can be written twice without harm, at half the cost of a transaction."""
+    items = {record.key(): to_item(record) for record in records}
+    items |= {key: Item(*key, format=FORMAT_VERSION) for key in bare_keys}
     with Item.batch_write() as batch:
-        for key in dict.fromkeys(keys):
-            batch.save(Item(*key, format=FORMAT_VERSION))
+        for item in items.values():
+            batch.save(item)
 
 
 def delete(keys: Iterable[Key]) -> None:

@@ -73,17 +73,25 @@ def hint(dues: Iterable[Due]) -> None:
 def drain(lane: Lane) -> None:
     """Handle one group of the lane's due members, if the job's limits allow."""
     job = _jobs[lane.job]
+    limits = list(job.limits(lane))
     with ExitStack() as held:
-        if not all(held.enter_context(slots.take(pool, size)) for pool, size in job.limits(lane)):
-            return
+        for pool, size in limits:
+            if not held.enter_context(slots.take(pool, size)):
+                if pool != str(lane):
+                    redis.client().zadd(f"waiting:{pool}", {str(lane): clock.now().timestamp()}, nx=True)
+                return
         if members := _pop_due(lane, job.group_size):
             _handle(job, lane, members)
+    # Lanes that found a shared pool full go first, so that a busy lane cannot keep it to itself.
+    for pool, _ in limits:
+        for waiter, _ in redis.client().zpopmin(f"waiting:{pool}") if pool != str(lane) else ():
+            _wake(_lane_named(waiter))
     _look_again(lane)
 
 
 def wake_due_lanes() -> None:
     for name in redis.client().zrangebyscore(_LANES, "-inf", clock.now().timestamp(), start=0, num=1000):
-        _wake(Lane(*name.decode().split("|")))
+        _wake(_lane_named(name))
 
 
 def backlog(lane: Lane) -> int:
@@ -93,7 +101,11 @@ def backlog(lane: Lane) -> int:
 
 def backlogs() -> dict[Lane, int]:
     names = redis.client().zrangebyscore(_LANES, "-inf", clock.now().timestamp(), start=0, num=200)
-    return {lane: backlog(lane) for lane in (Lane(*name.decode().split("|")) for name in names)}
+    return {lane: backlog(lane) for lane in map(_lane_named, names)}
+
+
+def _lane_named(name: bytes) -> Lane:
+    return Lane(*name.decode().split("|"))
 
 
 def _wake(lane: Lane) -> None:

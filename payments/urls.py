@@ -1,3 +1,28 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from payments.api import batches, parties, payments, reports
+
+urlpatterns = [
+    path("api/v1/batches/<slug:id>", batches.OneBatch.as_view()),
+    path("api/v1/payments/<slug:id>", payments.OnePayment.as_view()),
+    path("api/v1/batches", batches.Batches.as_view()),
+    path("api/v1/orders", payments.Orders.as_view()),
+    path("api/v1/batches/<slug:id>/submit", batches.Submit.as_view()),
+    path("api/v1/batches/<slug:id>/approve", batches.Approve.as_view()),
+    path("api/v1/batches/<slug:id>/reject", batches.Reject.as_view()),
+    path("api/v1/batches/<slug:id>/abort", batches.Abort.as_view()),
+    path("api/v1/batches/<slug:id>/reschedule", batches.Reschedule.as_view()),
+    path("api/v1/payments", payments.Payments.as_view()),
+    path("api/v1/payments/<slug:id>/timeline", payments.Timeline.as_view()),
+    path("api/v1/payments/<slug:id>/reschedule", payments.Reschedule.as_view()),
+    path("api/v1/payments/<slug:id>/reissue", payments.Reissue.as_view()),
+    path("api/v1/payments/<slug:id>/refunds", payments.Refunds.as_view()),
+    path("api/v1/events", reports.Events.as_view()),
+    path("api/v1/statements", reports.Statements.as_view()),
+    path("api/v1/vendors", parties.Vendors.as_view()),
+    path("api/v1/vendors/<slug:id>", parties.OneVendor.as_view()),
+    path("api/v1/funding-sources", parties.FundingSources.as_view()),
+    path("api/v1/funding-sources/<slug:id>", parties.OneFundingSource.as_view()),
+    path("api/v1/funding-sources/<slug:id>/disable", parties.DisableFundingSource.as_view()),
+    path("ops/v1/companies/<slug:id>/history", batches.ImportHistory.as_view()),
+]

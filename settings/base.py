@@ -131,7 +131,7 @@ WAFFLE_FLAG_MODEL = "companies.Flag"
 # Flags and switches are read from the database about once a second, never through this cache.
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.dummy.DummyCache"}}
 
-REST_FRAMEWORK = {
+REST_FRAMEWORK: dict[str, object] = {
     "DEFAULT_SCHEMA_CLASS": "core.api.schema.Schema",
     "DEFAULT_AUTHENTICATION_CLASSES": [],
     "EXCEPTION_HANDLER": "core.api.errors.handle_exception",

@@ -4,6 +4,7 @@ import os
 
 os.environ.update(
     BILLPAY_MODE="sandbox",
+    BILLPAY_LOG_LEVEL="WARNING",
     BILLPAY_SECRET_KEY="test-secret-key",
     BILLPAY_OPERATOR_KEY="test-operator-key",
     BILLPAY_ENCRYPTION_KEYS="dGVzdC10ZXN0LXRlc3QtdGVzdC10ZXN0LXRlc3QtMDE=",

@@ -51,7 +51,7 @@ class Schema(AutoSchema):
     def get_summary(self) -> str:
         return self._operation.summary
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         return getattr(self.view, self.method.lower()).__doc__ or ""
 
     def get_operation_id(self) -> str:

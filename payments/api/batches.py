@@ -1,0 +1,199 @@
+from typing import Annotated
+
+from django.http import HttpResponse
+from django.utils.http import parse_etags
+from pydantic import Field
+from rest_framework.request import Request
+
+from companies.access import Caller, CompanyView
+from companies.api import get_company
+from companies.models import Role
+from core.api.inputs import Day, Id, Input, Query, parse_body, parse_query
+from core.api.paging import DEFAULT_LIMIT, Page, PageQuery, bad_cursor
+from core.api.schema import documented
+from core.api.views import OPERATOR, OperatorView, has_csv_body, respond
+from core.ids import new_id
+from core.problems import invalid
+from payments import abort, accepting, approvals, bill_runs, drafts, history, polling, replacing, searching
+from payments.api.common import IDEMPOTENCY_KEY, ListQuery, claim_for, create_batch_once, respond_batch
+from payments.identity import MAX_BATCH_SIZE
+from payments.instructions import Instructions
+from payments.presentation import BatchOut, BatchSummary, summarise_batch
+from payments.states import BatchStatus, DeliveryMethod
+from payments.storage import reading
+
+PaymentIds = Annotated[list[Id], Field(min_length=1, max_length=MAX_BATCH_SIZE)]
+
+
+class NewBatch(Input):
+    payments: Instructions
+    submit: bool = True
+
+
+class NewBatchQuery(Query):
+    dry_run: bool = False
+    submit: bool = True
+    # For a CSV bill run.
+    funding_source_id: Id | None = None
+    delivery_method: DeliveryMethod = DeliveryMethod.ACH
+    # How many payments the answer shows. A dry run has no pages to turn, so it shows them all.
+    limit: Annotated[int, Field(ge=1, le=1000)] | None = None
+
+
+class BatchListQuery(ListQuery):
+    status: BatchStatus | None = None
+
+
+class Selection(Input):
+    payment_ids: PaymentIds | None = None
+
+
+class ExcludedBill(Input):
+    payment_id: Id
+    index: Annotated[int, Field(ge=0)]
+
+
+class Approval(Selection):
+    exclude_bills: Annotated[list[ExcludedBill], Field(max_length=100_000)] = []
+
+
+class BatchReschedule(Selection):
+    funding_source_id: Id | None = None
+    pay_date: Day | None = None
+
+
+class History(Input):
+    payments: Annotated[list[history.PastPayment], Field(min_length=1, max_length=MAX_BATCH_SIZE)]
+
+
+class Batches(CompanyView):
+    @documented("List batches", {200: Page[BatchSummary]}, query=BatchListQuery)
+    def get(self, request: Request) -> HttpResponse:
+        """Newest first. A filter about payments lists the batches that have such a payment."""
+        query = parse_query(request, BatchListQuery)
+        wanted = query.as_filter(self.company.id, leave_out=("status",))
+        page = searching.list_batches(wanted, query.status, limit=query.limit, cursor=query.cursor)
+        return respond(Page([summarise_batch(batch) for batch in page.data], page.next_cursor))
+
+    @documented(
+        "Create a batch",
+        {200: BatchOut, 201: BatchOut},
+        body=NewBatch,
+        query=NewBatchQuery,
+        headers=[IDEMPOTENCY_KEY],
+        takes_text="text/csv",
+    )
+    def post(self, request: Request) -> HttpResponse:
+        """From JSON instructions or a CSV bill run, all or nothing. A repeat or a dry run answers 200."""
+        query = parse_query(request, NewBatchQuery)
+        body = request.body if has_csv_body(request) else parse_body(request, NewBatch)
+        if query.dry_run:
+            preview = accepting.dry_run(self._prepare(query, body))
+            return respond_batch(polling.render_accepted(preview, limit=query.limit or MAX_BATCH_SIZE))
+        claim = claim_for(request, self.company.id, query, body)
+        return create_batch_once(
+            self.company.id,
+            claim,
+            lambda: accepting.commit(self._prepare(query, body), claim),
+            query.limit or DEFAULT_LIMIT,
+        )
+
+    def _prepare(self, query: NewBatchQuery, body: NewBatch | bytes) -> accepting.Accepted:
+        if isinstance(body, NewBatch):
+            return accepting.prepare(self.caller, body.payments, submit=body.submit and query.submit)
+        if query.funding_source_id is None:
+            raise invalid("fundingSourceId: A bill run needs this query parameter.", "/fundingSourceId")
+        return bill_runs.prepare(
+            self.caller,
+            body,
+            funding_source_id=query.funding_source_id,
+            delivery_method=query.delivery_method,
+            submit=query.submit,
+        )
+
+
+class OneBatch(CompanyView):
+    @documented("Poll a batch", {200: BatchOut, 304: None}, query=PageQuery, headers=["If-None-Match"])
+    def get(self, request: Request, id: str) -> HttpResponse:
+        """Its status and counts, and a page of its payments in submitted order."""
+        query = parse_query(request, PageQuery)
+        if query.cursor and not query.cursor.isdigit():
+            raise bad_cursor()
+        rendered = polling.read_batch(self.company.id, id, start=int(query.cursor or 0), limit=query.limit)
+        if rendered.etag in request.META.get("HTTP_IF_NONE_MATCH", ""):
+            return HttpResponse(status=304, headers={"ETag": rendered.etag})
+        return respond_batch(rendered)
+
+
+class Submit(CompanyView):
+    @documented("Submit a draft", {200: BatchOut})
+    def post(self, request: Request, id: str) -> HttpResponse:
+        parse_body(request, Input)
+        drafts.submit(self.caller, reading.get_batch(self.company.id, id))
+        return respond_batch(polling.read_batch(self.company.id, id))
+
+
+class Approve(CompanyView):
+    write_role = Role.APPROVE
+
+    @documented("Approve held payments", {200: BatchOut}, body=Approval, headers=["If-Match"])
+    def post(self, request: Request, id: str) -> HttpResponse:
+        """Send the batch's ETag as `If-Match`: 412 means that what awaits approval has changed since."""
+        batch, approval = reading.get_batch(self.company.id, id), parse_body(request, Approval)
+        approvals.approve(
+            self.caller,
+            batch,
+            payment_ids=approval.payment_ids,
+            exclude_bills=[approvals.BillPosition(bill.payment_id, bill.index) for bill in approval.exclude_bills],
+            seen_digests=_seen_digests(request),
+        )
+        return respond_batch(polling.read_batch(self.company.id, id))
+
+
+class Reject(CompanyView):
+    write_role = Role.APPROVE
+
+    @documented("Reject held payments", {200: BatchOut}, body=Selection, headers=["If-Match"])
+    def post(self, request: Request, id: str) -> HttpResponse:
+        batch, chosen = reading.get_batch(self.company.id, id), parse_body(request, Selection)
+        approvals.reject(self.caller, batch, payment_ids=chosen.payment_ids, seen_digests=_seen_digests(request))
+        return respond_batch(polling.read_batch(self.company.id, id))
+
+
+class Abort(CompanyView):
+    @documented("Abort unsent payments", {200: BatchOut}, body=Selection)
+    def post(self, request: Request, id: str) -> HttpResponse:
+        """`notAborted` lists those left as they are, with the reason."""
+        batch, chosen = reading.get_batch(self.company.id, id), parse_body(request, Selection)
+        left = abort.abort_on_request(batch, chosen.payment_ids, actor=self.caller.actor)
+        return respond_batch(polling.render_batch(reading.get_batch(self.company.id, id), not_aborted=left))
+
+
+class Reschedule(CompanyView):
+    @documented(
+        "Reschedule a batch's failures", {200: BatchOut, 201: BatchOut}, body=BatchReschedule, headers=[IDEMPOTENCY_KEY]
+    )
+    def post(self, request: Request, id: str) -> HttpResponse:
+        """Makes one new batch, in order, of the payments named or of all that can be rescheduled."""
+        batch, asked = reading.get_batch(self.company.id, id), parse_body(request, BatchReschedule)
+        claim = claim_for(request, self.company.id, asked)
+        overrides = replacing.Overrides(asked.funding_source_id, asked.pay_date)
+        return create_batch_once(
+            self.company.id,
+            claim,
+            lambda: replacing.reschedule_batch(self.caller, batch, asked.payment_ids, overrides, claim),
+        )
+
+
+class ImportHistory(OperatorView):
+    @documented("Import past payments", {200: BatchOut, 201: BatchOut}, body=History, headers=[IDEMPOTENCY_KEY])
+    def post(self, request: Request, id: str) -> HttpResponse:
+        """Finished payments from an earlier system. They move no money, so the Idempotency-Key is optional."""
+        caller, past = Caller(get_company(id), OPERATOR), parse_body(request, History)
+        claim = claim_for(request, id, past, key=new_id("history"))
+        return create_batch_once(id, claim, lambda: accepting.commit(history.prepare(caller, past.payments), claim))
+
+
+def _seen_digests(request: Request) -> list[str] | None:
+    header = request.headers.get("If-Match", "*").strip()
+    return None if header == "*" else [polling.review_digest_in(etag) for etag in parse_etags(header) or [header]]

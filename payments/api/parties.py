@@ -1,0 +1,211 @@
+"""Vendors and funding sources. An account number goes in and only its last four digits come out."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+from django.http import HttpResponse
+from pydantic import AfterValidator, Field, model_validator
+from rest_framework.request import Request
+
+from companies.access import CompanyView
+from core.api.inputs import Email, Id, Input, parse_body, parse_query, text
+from core.api.paging import Page, PageQuery, page_of_rows
+from core.api.schema import documented
+from core.api.views import has_csv_body, respond
+from payments import funding_sources, vendors
+from payments.bank_numbers import check_account_number, check_routing_number
+from payments.csv_files.vendors import read_vendor_rows
+from payments.models import AccountHolder, FundingSource, Vendor
+from payments.presentation import Shown
+from payments.states import FundingMethod
+from rails.transfers import Address, BankAccount
+
+Name = Annotated[str, text(200)]
+AddressLine = Annotated[str, text(100)]
+
+
+class BankAccountInput(Input):
+    routing_number: Annotated[str, text(40), AfterValidator(check_routing_number)]
+    account_number: Annotated[str, text(40), AfterValidator(check_account_number)]
+    account_type: Literal["CHECKING", "SAVINGS", "checking", "savings"] | None = None
+
+    def value(self) -> BankAccount:
+        return BankAccount(self.routing_number, self.account_number, (self.account_type or "CHECKING").upper())
+
+
+class AddressInput(Input):
+    line1: AddressLine
+    line2: Annotated[str, text(100, min_length=0)] | None = None
+    city: AddressLine
+    state: Annotated[str, Field(pattern=r"^[A-Za-z]{2}$"), AfterValidator(str.upper)]
+    postal_code: Annotated[str, Field(pattern=r"^[0-9]{5}(-?[0-9]{4})?$")]
+    country: Literal["US"] | None = None
+
+
+class VendorChange(Input):
+    name: Name | None = None
+    external_id: Id | None = None
+    email: Email | None = None
+    bank_account: BankAccountInput | None = None
+    address: AddressInput | None = None
+
+    @model_validator(mode="after")
+    def _keeps_what_payments_need(self) -> Self:
+        if "name" in self.model_fields_set and self.name is None:
+            raise ValueError("A vendor's name cannot be removed")
+        return self
+
+    def details(self) -> dict[str, Any]:
+        values = {
+            "name": self.name,
+            "external_id": self.external_id,
+            "email": self.email or "",
+            "address": self.address and Address(**self.address.model_dump(exclude={"country"})),
+        }
+        given = {field: value for field, value in values.items() if field in self.model_fields_set}
+        return given | {"account": self.bank_account and self.bank_account.value()}
+
+
+class NewVendor(VendorChange):
+    name: Name
+
+
+class VendorQuery(PageQuery):
+    external_id: Id | None = None
+
+
+def _not_a_card_number(token: str) -> str:
+    if not any(character.isalpha() for character in token):
+        raise ValueError("Send the processor's token, never a card number")
+    return token
+
+
+class NewFundingSource(Input):
+    method: FundingMethod
+    name: Name | None = None
+    bank_account: BankAccountInput | None = None
+    card_token: Annotated[str, text(200), AfterValidator(_not_a_card_number)] | None = None
+
+    @model_validator(mode="after")
+    def _has_what_its_method_needs(self) -> Self:
+        is_card = self.method is FundingMethod.CREDIT_CARD
+        if (self.card_token is not None, self.bank_account is not None) != (is_card, not is_card):
+            raise ValueError(f"{self.method} takes {'cardToken' if is_card else 'bankAccount'} and not the other")
+        return self
+
+
+class BankAccountOut(Shown, kw_only=True):
+    routing_number: str
+    last4: str
+    account_type: str
+
+
+class VendorOut(Shown, kw_only=True):
+    id: str
+    name: str
+    external_id: str | None
+    email: str | None
+    bank_account: BankAccountOut | None
+    address: Address | None
+    account_awaits_approval: bool
+    created_at: datetime
+
+
+class VendorImportOut(msgspec.Struct):
+    created: int
+    updated: int
+
+
+class FundingSourceOut(Shown, kw_only=True):
+    id: str
+    method: str
+    name: str | None
+    bank_account: BankAccountOut | None
+    disabled: bool
+    created_at: datetime
+
+
+def _show_account(holder: AccountHolder) -> BankAccountOut | None:
+    if not holder.routing_number:
+        return None
+    return BankAccountOut(routing_number=holder.routing_number, last4=holder.last4, account_type=holder.account_type)
+
+
+def _show_vendor(vendor: Vendor) -> VendorOut:
+    return VendorOut(
+        id=vendor.id,
+        name=vendor.name,
+        external_id=vendor.external_id,
+        email=vendor.email or None,
+        bank_account=_show_account(vendor),
+        address=vendor.address,
+        account_awaits_approval=vendor.approved_version < vendor.account_version,
+        created_at=vendor.created_at,
+    )
+
+
+def _show_source(source: FundingSource) -> FundingSourceOut:
+    return FundingSourceOut(
+        id=source.id,
+        method=source.method,
+        name=source.name or None,
+        bank_account=_show_account(source),
+        disabled=source.disabled_at is not None,
+        created_at=source.created_at,
+    )
+
+
+class Vendors(CompanyView):
+    @documented("List vendors", {200: Page[VendorOut]}, query=VendorQuery)
+    def get(self, request: Request) -> HttpResponse:
+        query, rows = parse_query(request, VendorQuery), self.company.vendors.all()
+        rows = rows.filter(external_id=query.external_id) if query.external_id else rows
+        return respond(page_of_rows(rows, query, _show_vendor))
+
+    @documented(
+        "Add a vendor, or import many", {200: VendorImportOut, 201: VendorOut}, body=NewVendor, takes_text="text/csv"
+    )
+    def post(self, request: Request) -> HttpResponse:
+        """A CSV file adds or updates by vendor id, all or nothing."""
+        if has_csv_body(request):
+            return respond(VendorImportOut(*vendors.import_rows(self.caller, read_vendor_rows(request.body))))
+        return respond(_show_vendor(vendors.save(self.caller, None, **parse_body(request, NewVendor).details())), 201)
+
+
+class OneVendor(CompanyView):
+    @documented("Read a vendor", {200: VendorOut})
+    def get(self, request: Request, id: str) -> HttpResponse:
+        return respond(_show_vendor(vendors.get(self.company.id, id)))
+
+    @documented("Change a vendor", {200: VendorOut}, body=VendorChange)
+    def patch(self, request: Request, id: str) -> HttpResponse:
+        """A changed account holds the vendor's unsent payments, and new ones until one is approved."""
+        return respond(_show_vendor(vendors.save(self.caller, id, **parse_body(request, VendorChange).details())))
+
+
+class FundingSources(CompanyView):
+    @documented("List funding sources", {200: Page[FundingSourceOut]}, query=PageQuery)
+    def get(self, request: Request) -> HttpResponse:
+        return respond(page_of_rows(self.company.funding_sources.all(), parse_query(request, PageQuery), _show_source))
+
+    @documented("Add a funding source", {201: FundingSourceOut}, body=NewFundingSource)
+    def post(self, request: Request) -> HttpResponse:
+        new = parse_body(request, NewFundingSource)
+        account = new.bank_account.value() if new.bank_account else new.card_token or ""
+        return respond(_show_source(funding_sources.add(self.caller, account, name=new.name or "")), 201)
+
+
+class OneFundingSource(CompanyView):
+    @documented("Read a funding source", {200: FundingSourceOut})
+    def get(self, request: Request, id: str) -> HttpResponse:
+        return respond(_show_source(funding_sources.get(self.company.id, id)))
+
+
+class DisableFundingSource(CompanyView):
+    @documented("Disable a funding source", {200: FundingSourceOut})
+    def post(self, request: Request, id: str) -> HttpResponse:
+        """New payments from it are refused, and those not yet funded fail as `RISK_DECLINED`."""
+        source = funding_sources.get(self.company.id, id)
+        funding_sources.disable(source, actor=self.caller.actor)
+        return respond(_show_source(source))

@@ -1,0 +1,131 @@
+from typing import Annotated, Literal
+
+from django.http import HttpResponse
+from pydantic import Field, RootModel
+from rest_framework.request import Request
+
+from companies.access import Caller, CompanyView
+from core import runtime
+from core.api.inputs import Day, Id, Input, parse_body, parse_query
+from core.api.paging import Page, PageQuery, bad_cursor
+from core.api.schema import documented
+from core.api.views import respond
+from payments import accepting, parties, polling, recall, replacing, searching
+from payments.api.common import IDEMPOTENCY_KEY, ListQuery, claim_for, create_payment_once
+from payments.instructions import Instruction, InstructionTerms
+from payments.payment import Payment
+from payments.presentation import PaymentOut, TimelineEntry, show_payment, show_timeline
+from payments.states import DeliveryMethod, Status
+from payments.storage import reading
+from payments.storage.idempotency import UsedKey
+
+_CREATED = {200: PaymentOut, 201: PaymentOut}
+
+
+class PaymentListQuery(ListQuery):
+    status: Status | None = None
+    include_failed_cards: bool = False
+
+
+class RescheduleRequest(Input):
+    funding_source_id: Id | None = None
+    pay_date: Day | None = None
+
+
+class ReissueRequest(RescheduleRequest):
+    delivery_method: DeliveryMethod | None = None
+
+
+class PayOrder(InstructionTerms):
+    service_id: Literal["pay.ach", "pay.rtp", "pay.check"]
+
+
+class RefundOrder(Input):
+    service_id: Literal["refund"]
+    payment_id: Id
+
+
+class Order(RootModel[Annotated[PayOrder | RefundOrder, Field(discriminator="service_id")]]):
+    pass
+
+
+class _Service(Input, extra="ignore"):
+    service_id: Literal["pay.ach", "pay.rtp", "pay.check", "refund"]
+
+
+class Payments(CompanyView):
+    @documented("List payments", {200: Page[PaymentOut]}, query=PaymentListQuery)
+    def get(self, request: Request) -> HttpResponse:
+        """Newest first. Failed card payments are left out unless `includeFailedCards` is true."""
+        query, ttl = parse_query(request, PaymentListQuery), runtime.current().instruction_ttl
+        page = searching.list_payments(query.as_filter(self.company.id), limit=query.limit, cursor=query.cursor)
+        return respond(Page([show_payment(payment, ttl) for payment in page.data], page.next_cursor))
+
+
+class OnePayment(CompanyView):
+    @documented("Read a payment", {200: PaymentOut})
+    def get(self, request: Request, id: str) -> HttpResponse:
+        return respond(polling.read_payment(self.company.id, id))
+
+
+class Timeline(CompanyView):
+    @documented("Read a payment's events and decisions", {200: Page[TimelineEntry]}, query=PageQuery)
+    def get(self, request: Request, id: str) -> HttpResponse:
+        entries, query = show_timeline(reading.get_payment(self.company.id, id)), parse_query(request, PageQuery)
+        if query.cursor and not query.cursor.isdigit():
+            raise bad_cursor()
+        stop = (start := int(query.cursor or 0)) + query.limit
+        return respond(Page(entries[start:stop], str(stop) if stop < len(entries) else None))
+
+
+class Reschedule(CompanyView):
+    @documented("Reschedule a failed payment", _CREATED, body=RescheduleRequest, headers=[IDEMPOTENCY_KEY])
+    def post(self, request: Request, id: str) -> HttpResponse:
+        """Makes a new payment, in a batch of one. Answers 409 unless `canReschedule` is true."""
+        payment, asked = reading.get_payment(self.company.id, id), parse_body(request, RescheduleRequest)
+        claim, overrides = claim_for(request, self.company.id, asked), replacing.Overrides(**dict(asked))
+        return create_payment_once(
+            self.company.id, claim, lambda: replacing.reschedule(self.caller, [payment], overrides, claim).payments[0]
+        )
+
+
+class Reissue(CompanyView):
+    @documented("Reissue a failed payment", _CREATED, body=ReissueRequest, headers=[IDEMPOTENCY_KEY])
+    def post(self, request: Request, id: str) -> HttpResponse:
+        """For a failure that is not retryable, once the account at fault is corrected or another source is given."""
+        payment, asked = reading.get_payment(self.company.id, id), parse_body(request, ReissueRequest)
+        claim, overrides = claim_for(request, self.company.id, asked), replacing.Overrides(**dict(asked))
+        return create_payment_once(
+            self.company.id, claim, lambda: replacing.reissue(self.caller, payment, overrides, claim).payments[0]
+        )
+
+
+class Refunds(CompanyView):
+    @documented("Recall a payment", _CREATED, headers=[IDEMPOTENCY_KEY])
+    def post(self, request: Request, id: str) -> HttpResponse:
+        """Stops a payment that is funded and not yet delivered. The refund goes out once the funding hold ends."""
+        payment = reading.get_payment(self.company.id, id)
+        return _recall(self.caller, payment, claim_for(request, self.company.id, parse_body(request, Input)))
+
+
+class Orders(CompanyView):
+    @documented("Order a payment or a refund", _CREATED, body=Order, headers=[IDEMPOTENCY_KEY])
+    def post(self, request: Request) -> HttpResponse:
+        if parse_body(request, _Service).service_id == "refund":
+            refund = parse_body(request, RefundOrder)
+            payment = reading.get_payment(self.company.id, refund.payment_id)
+            return _recall(self.caller, payment, claim_for(request, self.company.id, refund))
+        order = parse_body(request, PayOrder)
+        claim = claim_for(request, self.company.id, order)
+        method = DeliveryMethod(order.service_id.removeprefix("pay.").upper())
+        instruction = Instruction.model_construct(**dict(order), delivery_method=method)
+
+        def pay() -> Payment:
+            prepared = accepting.prepare(self.caller, [instruction], locate=parties.in_single_instruction)
+            return accepting.commit(prepared, claim).payments[0]
+
+        return create_payment_once(self.company.id, claim, pay)
+
+
+def _recall(caller: Caller, payment: Payment, claim: UsedKey) -> HttpResponse:
+    return create_payment_once(caller.company.id, claim, lambda: recall.recall(payment, claim, actor=caller.actor))

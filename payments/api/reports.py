@@ -1,0 +1,48 @@
+from typing import Annotated, Literal
+
+from django.http import HttpResponse
+from pydantic import Field
+from rest_framework.request import Request
+
+from companies.access import CompanyView
+from core.api.inputs import Day, Id, Query, parse_query
+from core.api.paging import PageQuery
+from core.api.schema import documented
+from core.api.views import respond
+from payments import event_stream, statements
+from payments.storage import reading
+
+
+class EventQuery(PageQuery):
+    batch_id: Id | None = None
+
+
+class StatementQuery(Query):
+    first_day: Annotated[Day, Field(alias="from")]
+    last_day: Annotated[Day, Field(alias="to")]
+    format: Literal["json", "csv"] | None = None
+
+
+class Events(CompanyView):
+    @documented("List events", {200: event_stream.EventList}, query=EventQuery)
+    def get(self, request: Request) -> HttpResponse:
+        """Oldest first. Each event appears once."""
+        query = parse_query(request, EventQuery)
+        if query.batch_id:
+            reading.get_batch(self.company.id, query.batch_id)
+        return respond(
+            event_stream.read(self.company.id, batch_id=query.batch_id, limit=query.limit, cursor=query.cursor)
+        )
+
+
+class Statements(CompanyView):
+    @documented("Read a statement", {200: statements.Statement}, query=StatementQuery, answers_text="text/csv")
+    def get(self, request: Request) -> HttpResponse:
+        """Both days are included, in the company's time zone. For CSV send `Accept: text/csv` or `format=csv`."""
+        query = parse_query(request, StatementQuery)
+        statement = statements.build(self.company, query.first_day, query.last_day)
+        if query.format != "csv" and (query.format or "text/csv" not in request.headers.get("Accept", "")):
+            return respond(statement)
+        response = respond(statements.as_csv(statement, self.company), content_type="text/csv; charset=utf-8")
+        response["Content-Disposition"] = f'attachment; filename="statement-{query.first_day}-{query.last_day}.csv"'
+        return response

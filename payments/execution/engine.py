@@ -1,0 +1,124 @@
+"""Takes a group of one company's payments as far as they can go now: decide, record, act, record."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from core import clock, work
+from core.records import Due, Lane, Record
+from payments import agenda, updating
+from payments.execution import asking, screening, sending, starting
+from payments.payment import Payment
+from payments.payment_parts import Transfer
+from payments.rules import attempts, status_sync
+from payments.states import Phase
+from payments.storage import reading, writing
+from rails import channels
+from rails.transfers import OutcomeUnknown, State, TransferKey
+
+# A card charge takes two calls, to prepare and to confirm.
+_ROUNDS_OF_CALLS = 2
+
+
+def limits(lane: Lane) -> list[tuple[str, int]]:
+    """A channel's slots are shared by all companies, and one company can have half of them."""
+    if not lane.channel:
+        return [(str(lane), 1)]
+    size = channels.concurrency(lane.channel)
+    return [(f"{lane.company_id}|{lane.channel}", max(1, size // 2)), (f"channel|{lane.channel}", size)]
+
+
+def advance(lane: Lane, payment_ids: Sequence[str]) -> None:
+    """The job behind every hint and due time of a payment. It calls no provider but the lane's own."""
+    payments, now = reading.load(sorted(payment_ids)), clock.now()
+    # The rest of a batch's card payments wait for the charge before them.
+    charging = {payment.batch_id for payment in payments if payment.is_card_funded and payment.phase is Phase.FUNDING}
+    take_forward(lane, payments)
+    if lane.channel:
+        work.hint(Due(lane._replace(job=agenda.CHARGE_JOB), batch_id, now) for batch_id in charging)
+
+
+def take_forward(lane: Lane, payments: Sequence[Payment]) -> list[Payment]:
+    now = clock.now()
+    to_start = [payment for payment in payments if not payment.is_card_funded and is_due_to_start(payment, now)]
+    return updating.follow_up(Run(lane, payments).go(to_start))
+
+
+def is_due_to_start(payment: Payment, now: datetime) -> bool:
+    start = agenda.starts_at(payment)
+    return start is not None and start <= now
+
+
+class Run:
+    """One pass over payments just read, with as few writes as the promises allow."""
+
+    def __init__(self, lane: Lane, payments: Sequence[Payment]) -> None:
+        self._lane = lane
+        self._payments = list(payments)
+        self._changes = writing.Changes(payments)
+
+    def go(self, to_start: Sequence[Payment] = ()) -> list[Payment]:
+        """Return the payments as they are stored afterwards."""
+        company_id, channel = self._lane.company_id, self._lane.channel
+        absent = self._ask_provider()
+        screening.screen(company_id, self._payments, clock.now())
+        daily_total = starting.start(company_id, [one for one in to_start if not one.awaits_approval], clock.now())
+        results: dict[str, sending.Result] = {}
+        for _ in range(_ROUNDS_OF_CALLS):
+            now = clock.now()
+            begun = [sending.begin_attempt(payment, channel, absent, now) for payment in self._payments]
+            lost = self._save(results, daily_total)
+            recorded = [attempt for attempt in begun if attempt and attempt.order.key.payment_id not in lost]
+            if not recorded:
+                return self._payments
+            results, absent, daily_total = sending.send(channel, recorded, now), set(), None
+            for payment in self._payments:
+                if payment.id in results:
+                    results[payment.id](payment)
+        self._save(results)
+        return self._payments
+
+    def _ask_provider(self) -> set[TransferKey]:
+        """Ask about the transfers that are due. Return those in doubt that the provider has not acted on."""
+        asked_at = clock.now()
+
+        def is_due(transfer: Transfer) -> bool:
+            here = transfer.channel == self._lane.channel and not transfer.is_untaken
+            return here and transfer.look_at is not None and transfer.look_at <= asked_at
+
+        due = [(payment, transfer) for payment in self._payments for transfer in payment.transfers if is_due(transfer)]
+        try:
+            reports, reachable = asking.ask(self._payments, is_due), True
+        except OutcomeUnknown:
+            reports, reachable = {}, False
+        absent, now = set(), clock.now()
+        for payment, transfer in due:
+            asking.apply_reports(payment, reports)
+            if not is_due(transfer):
+                continue
+            attempts.flag_if_stuck(payment, transfer, now)
+            report = reports.get(payment.key_of(transfer))
+            untouched = reachable and (report is None or report.state is State.PREPARED)
+            if untouched and attempts.may_send(payment, transfer):
+                absent.add(payment.key_of(transfer))
+            else:
+                self._postpone(payment, transfer, status_sync.next_check(transfer, now, reachable=reachable))
+        return absent
+
+    def _postpone(self, payment: Payment, transfer: Transfer, until: datetime) -> None:
+        """A check that brought no news is not worth a write; the next one is queued from memory."""
+        is_unchanged = not self._changes.among([payment])
+        transfer.look_at = until
+        if is_unchanged:
+            self._changes.reset([payment])
+
+    def _save(self, results: Mapping[str, sending.Result], together_with: Record | None = None) -> set[str]:
+        """Save what changed, and return the ids that lost a race. Those keep only their providers' answers."""
+        changed = {payment.id for payment in self._changes.among(self._payments)}
+        unsaved = [payment for payment in self._payments if payment.id in changed or payment.revision is None]
+        lost = {payment.id for payment in writing.save(unsaved, together_with=together_with)}
+        if lost:
+            fresh = writing.change(reading.load(lost), lambda one: results[one.id](one) if one.id in results else None)
+            by_id = {payment.id: payment for payment in fresh}
+            self._payments = [by_id.get(payment.id, payment) for payment in self._payments]
+        self._changes.reset(self._payments)
+        return lost

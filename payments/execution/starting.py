@@ -1,0 +1,77 @@
+"""The last checks before a company's money is touched."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, timedelta
+
+from companies.models import Company
+from core import store
+from core.records import Key, Placement, Record
+from payments import parties
+from payments.execution import chores
+from payments.payment import Payment
+from payments.rules import holds, pay_dates, risk
+from payments.rules.failures import failure_of
+from payments.rules.validation import Parties
+from payments.states import Change, Phase, Stage
+from rails.transfers import FailureType, Kind, Rail
+
+_LATE_PRESENTMENT = timedelta(hours=6)
+
+
+class DailyTotal(Record, kw_only=True):
+    """What a company with a daily limit started to fund on one of its days."""
+
+    company_id: str
+    day: date
+    cents: int = 0
+
+    def key(self) -> Key:
+        return Key(f"daily#{self.company_id}#{self.day}")
+
+    def placement(self) -> Placement:
+        return Placement(expires_at=datetime.fromisoformat(f"{self.day}T00:00Z") + timedelta(days=30))
+
+
+def start(company_id: str, payments: Sequence[Payment], now: datetime) -> DailyTotal | None:
+    """Hold, decline or begin to fund each payment. Save them together with the total, if one is returned."""
+    if not payments:
+        return None
+    company, known = Company.objects.get(pk=company_id), parties.read(company_id, payments)
+    total = DailyTotal(company_id=company_id, day=now.astimezone(company.zone).date())
+    if company.daily_limit_cents is not None:
+        total = store.get(DailyTotal, total.key()) or total
+    for payment in payments:
+        if payment.phase is not Phase.RETRY_SCHEDULED:
+            holds.hold_if_edited(payment, known.payees[payment.vendor_id], now)
+        elif payment.start_at and now - payment.start_at > _LATE_PRESENTMENT:
+            chores.alert_not_carried_out(payment, "Present the debit again on time.", str(len(payment.transfers)))
+        if not payment.awaits_approval:
+            _assess_and_fund(payment, company, known, total, now)
+    return total if company.daily_limit_cents is not None else None
+
+
+def _assess_and_fund(payment: Payment, company: Company, known: Parties, total: DailyTotal, now: datetime) -> None:
+    is_first = payment.phase is not Phase.RETRY_SCHEDULED
+    decline = risk.assess(
+        amount_cents=payment.amount_cents,
+        unusable=[reason for _, reason in known.why_unusable(payment)],
+        limits=risk.Limits(company.payment_limit_cents, company.daily_limit_cents)
+        if is_first
+        else risk.Limits(None, None),
+        funded_today_cents=total.cents,
+    )
+    if decline:
+        payment.fail(failure_of(FailureType.RISK_DECLINED, Stage.FUNDING, decline.reason, decline.code), now)
+        return
+    # These differ from what the payment carries only by the bank's own corrections.
+    payment.source, payee = known.sources[payment.funding_source_id], known.payees[payment.vendor_id]
+    if payee.account_version == payment.payee.account_version:
+        payment.payee.account = payee.account
+    if is_first and payment.delivery_method:
+        total.cents += payment.amount_cents
+        payment.hold_days = 0 if payment.is_card_funded else company.funding_hold_days
+        payment.arrival_date = pay_dates.estimate_arrival(
+            total.day, payment.funding_method, payment.delivery_method, payment.hold_days
+        )
+    payment.add_transfer(Kind.FUNDING, Rail.CARD_CHARGE if payment.is_card_funded else Rail.ACH_DEBIT, now)
+    payment.apply(Change.FUNDING_STARTED, now, "The risk check passed.")

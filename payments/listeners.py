@@ -1,0 +1,14 @@
+"""Where other apps plug in, from `AppConfig.ready`. Payments does not know who they are."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from payments.payment import Payment
+from payments.storage.event_log import Event
+
+# Called with a company's id and one page of its events, at least once and in no fixed order of pages.
+# The page stays due until every listener has returned, so store what must not be lost and do slow work elsewhere.
+event_listeners: list[Callable[[str, Sequence[Event]], None]] = []
+
+# Called with a company's id and payments about to be funded. Returns, by payment id, the indexes of the
+# bills that the company's books show as paid. It must answer from local data.
+paid_bill_finders: list[Callable[[str, Sequence[Payment]], Mapping[str, Sequence[int]]]] = []

@@ -1,0 +1,89 @@
+from functools import partial
+
+from django.db import models
+
+from companies.models import Company
+from core import clock
+from core.fields import SealedField
+from core.ids import new_id
+from payments.accounts import SealedAccount, seal_bank_account
+from payments.states import FundingMethod
+from rails.transfers import BankAccount
+
+
+class AccountHolder(models.Model):
+    sealed_account = SealedField(blank=True, editable=False)
+    fingerprint = models.CharField(max_length=24, blank=True, editable=False)
+    last4 = models.CharField("account ends in", max_length=4, blank=True, editable=False)
+    routing_number = models.CharField(max_length=9, blank=True, editable=False)
+    account_type = models.CharField(max_length=8, blank=True, editable=False)
+    created_at = models.DateTimeField(default=clock.now, editable=False)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def account(self) -> SealedAccount | None:
+        return SealedAccount(self.sealed_account, self.fingerprint, self.last4) if self.sealed_account else None
+
+    def set_account(self, account: SealedAccount) -> None:
+        self.sealed_account, self.fingerprint, self.last4 = account.sealed, account.fingerprint, account.last4
+
+    def set_bank_account(self, account: BankAccount) -> None:
+        self.set_account(seal_bank_account(account))
+        self.routing_number, self.account_type = account.routing_number, account.account_type
+
+
+class Vendor(AccountHolder):
+    """Change one through `payments.vendors`, which holds payments when its account is edited."""
+
+    id = models.CharField(primary_key=True, max_length=40, default=partial(new_id, "ven"), editable=False)
+    company = models.ForeignKey(Company, on_delete=models.PROTECT, related_name="vendors", db_index=False)
+    external_id = models.CharField(max_length=100, null=True, blank=True)
+    name = models.CharField(max_length=200)
+    name_key = models.TextField(editable=False, db_index=True)
+    email = models.EmailField(blank=True)
+    address = models.JSONField(null=True, blank=True)
+    # Counts edits of the account. Payments are held until one to the current version has been approved.
+    account_version = models.PositiveIntegerField(default=0, editable=False)
+    approved_version = models.PositiveIntegerField(default=0, editable=False)
+    account_changed_by = models.CharField(max_length=200, blank=True, editable=False)
+    # Set with an edit, and cleared once unsent payments are held and the company has been told.
+    change_unannounced = models.BooleanField(default=False, editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["company", "external_id"], name="one_vendor_per_external_id")]
+        indexes = [
+            models.Index(fields=["company", "id"]),
+            models.Index(fields=["id"], condition=models.Q(change_unannounced=True), name="vendor_change_unannounced"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class FundingSource(AccountHolder):
+    id = models.CharField(primary_key=True, max_length=40, default=partial(new_id, "fs"), editable=False)
+    company = models.ForeignKey(Company, on_delete=models.PROTECT, related_name="funding_sources")
+    method = models.CharField(max_length=20, choices=[(method.value, method.value) for method in FundingMethod])
+    name = models.CharField(max_length=200, blank=True)
+    disabled_at = models.DateTimeField(null=True, blank=True, editable=False)
+
+    def __str__(self) -> str:
+        return self.name or (f"Bank account ending {self.last4}" if self.last4 else f"Card {self.id}")
+
+
+class BlockedAccount(models.Model):
+    """An account or card that this company may not pay or be charged on. Deleting the row lifts the block."""
+
+    company = models.ForeignKey(Company, on_delete=models.CASCADE, db_index=False)
+    fingerprint = models.CharField(max_length=24, editable=False)
+    last4 = models.CharField("account ends in", max_length=4, blank=True, editable=False)
+    reason = models.CharField(max_length=300)
+    blocked_at = models.DateTimeField(default=clock.now, editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["company", "fingerprint"], name="one_block_per_account")]
+
+    def __str__(self) -> str:
+        return f"Account ending {self.last4}" if self.last4 else "Card"

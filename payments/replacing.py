@@ -1,0 +1,95 @@
+"""Paying a failed payment again, in a new batch, at most once."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+from companies.access import Caller
+from core.problems import Conflict, Fault
+from payments import accepting, parties, updating
+from payments.accepting import Accepted
+from payments.batch import Batch
+from payments.instructions import BillInput, Instruction
+from payments.payment import Payment
+from payments.rules import replacement
+from payments.rules.replacement import Refusal
+from payments.states import DeliveryMethod, Phase
+from payments.storage import reading
+from payments.storage.idempotency import UsedKey
+
+
+class Overrides(NamedTuple):
+    funding_source_id: str | None = None
+    pay_date: date | None = None
+    delivery_method: DeliveryMethod | None = None
+
+
+def reschedule(caller: Caller, payments: Sequence[Payment], overrides: Overrides, claim: UsedKey) -> Accepted:
+    """Pay the payments again as they were. They are of one batch, and each must be retryable."""
+    _refuse({payment.id: replacement.why_not_reschedule(payment) for payment in payments})
+    return _commit(_prepare(caller, payments, overrides), payments, claim)
+
+
+def reschedule_batch(
+    caller: Caller, batch: Batch, payment_ids: list[str] | None, overrides: Overrides, claim: UsedKey
+) -> Accepted:
+    """Reschedule the payments named, or all of the batch's that can be."""
+    if payment_ids is not None:
+        return reschedule(caller, reading.load(reading.chosen_from(batch, payment_ids)), overrides, claim)
+    # The header can lag behind a failure by a moment.
+    payments = reading.load(batch.payment_ids([Phase.FAILED, Phase.READY, Phase.FUNDING, Phase.DELIVERY]))
+    refusals = {payment.id: replacement.why_not_reschedule(payment) for payment in payments}
+    eligible = [payment for payment in payments if refusals[payment.id] is None]
+    if not eligible:
+        worst = next((refusal for refusal in Refusal if refusal in refusals.values()), Refusal.NOT_RETRYABLE)
+        worst = Refusal.IMPORTED_RECORD if batch.is_imported else worst
+        raise Conflict(worst.name, "No payment of this batch can be rescheduled.")
+    return reschedule(caller, eligible, overrides, claim)
+
+
+def reissue(caller: Caller, payment: Payment, overrides: Overrides, claim: UsedKey) -> Accepted:
+    """Pay the bills of a payment that a retry cannot mend, now that what was at fault has changed."""
+    _refuse({payment.id: replacement.why_not_reissue(payment)})
+    prepared = _prepare(caller, [payment], overrides)
+    if not replacement.is_corrected(payment, prepared.payments[0]):
+        _refuse({payment.id: Refusal.NOT_CORRECTED})
+    return _commit(prepared, [payment], claim)
+
+
+def _refuse(refusals: dict[str, Refusal | None]) -> None:
+    faults = [Fault(why.name, f"{payment_id}: {why.value}") for payment_id, why in refusals.items() if why]
+    if faults:
+        raise Conflict.of(faults)
+
+
+def _prepare(caller: Caller, originals: Sequence[Payment], overrides: Overrides) -> Accepted:
+    instructions = [
+        Instruction.model_construct(
+            vendor_id=original.vendor_id,
+            funding_source_id=overrides.funding_source_id or original.funding_source_id,
+            delivery_method=DeliveryMethod(overrides.delivery_method or original.delivery_method or ""),
+            amount_cents=original.amount_cents,
+            pay_date=overrides.pay_date,
+            memo=original.memo,
+            external_id=original.external_id,
+            bills=[BillInput.model_validate(bill, from_attributes=True, by_name=True) for bill in original.bills],
+        )
+        for original in originals
+    ]
+    locate = parties.in_single_instruction if len(originals) == 1 else parties.in_batch(originals)
+    prepared = accepting.prepare(caller, instructions, locate=locate)
+    for new, original in zip(prepared.payments, originals, strict=True):
+        new.rescheduled_from = original.id
+    return prepared
+
+
+def _commit(prepared: Accepted, originals: Sequence[Payment], claim: UsedKey) -> Accepted:
+    def mark_replaced() -> list[Batch]:
+        old = reading.get_batch(originals[0].company_id, originals[0].batch_id)
+        _refuse({one.id: Refusal.ALREADY_RESCHEDULED for one in originals if one.index in old.replaced})
+        old.replaced.update(original.index for original in originals)
+        return [old]
+
+    accepted = accepting.commit(prepared, claim, mark_replaced)
+    updating.link_replaced(accepted.payments)
+    return accepted

@@ -1,0 +1,107 @@
+"""Attempts to send a transfer. Each is recorded before the call, so one without an answer stays in doubt."""
+
+from datetime import datetime, timedelta
+
+from payments.payment import Payment
+from payments.payment_parts import Transfer
+from payments.rules import chores, consequences, status_sync
+from payments.rules.chores import CaseKind
+from payments.rules.reports import apply_report
+from rails.transfers import FailureType, Kind, Report, State
+
+# Other workers leave an attempt alone for this long. If they do step in, they use the same key.
+SENDER_TIME = timedelta(seconds=12)
+# How long to keep trying while every attempt is refused. A refund is never given up.
+_GIVE_UP_AFTER = {Kind.FUNDING: timedelta(hours=1), Kind.DELIVERY: timedelta(hours=24)}
+
+
+def may_send(payment: Payment, transfer: Transfer) -> bool:
+    """A delivery or refund goes out only from money that we still hold."""
+    return transfer.is_unconfirmed and (transfer.kind is Kind.FUNDING or payment.is_funded)
+
+
+def may_change_channel(transfer: Transfer) -> bool:
+    return transfer.is_untaken and transfer.state is None
+
+
+def begin(transfer: Transfer, now: datetime) -> int:
+    transfer.attempts += 1
+    transfer.open_attempts.append(transfer.attempts)
+    transfer.look_at = now + SENDER_TIME
+    return transfer.attempts
+
+
+def record_answer(payment: Payment, transfer: Transfer, attempt: int, report: Report, now: datetime) -> None:
+    is_rejection = report.state is State.DECLINED and report.reference is None
+    if is_rejection and set(transfer.open_attempts) - {attempt}:
+        # This attempt was turned away, which says nothing of the earlier one that went unanswered.
+        record_refusal(payment, transfer, attempt, now)
+    else:
+        apply_report(payment, transfer, report, now)
+
+
+def record_silence(payment: Payment, transfer: Transfer, now: datetime) -> None:
+    if not transfer.is_unconfirmed:
+        return
+    transfer.look_at = status_sync.next_attempt(transfer, now)
+    if transfer.first_time("silence"):
+        detail = f"{transfer.channel} did not answer. It may have the {transfer.kind.lower()}, so only it is asked."
+        payment.note("outcome_unknown", now, detail)
+    flag_if_stuck(payment, transfer, now)
+
+
+def record_not_made(payment: Payment, transfer: Transfer, attempt: int, now: datetime) -> None:
+    """Take back an attempt that there was no time to make."""
+    if transfer.is_unconfirmed and attempt in transfer.open_attempts:
+        transfer.open_attempts.remove(attempt)
+        transfer.look_at = now
+        _give_up_if_unfunded(payment, transfer, now)
+
+
+def record_refusal(payment: Payment, transfer: Transfer, attempt: int | None, now: datetime) -> None:
+    """Note that an attempt was certainly not taken or, with no attempt, that there was no channel to try."""
+    if not transfer.is_unconfirmed:
+        return
+    transfer.open_attempts = [number for number in transfer.open_attempts if number != attempt]
+    transfer.look_at = status_sync.next_attempt(transfer, now)
+    if attempt is None:
+        transfer.attempts += 1
+        if transfer.first_time("unrouted"):
+            payment.note("refused", now, f"No open channel can carry the {transfer.kind.lower()}.")
+    elif transfer.channel and transfer.channel not in transfer.refused_by:
+        transfer.refused_by.append(transfer.channel)
+        transfer.look_at = now
+        payment.note("refused", now, f"{transfer.channel} did not take the {transfer.kind.lower()}.")
+    patience = _GIVE_UP_AFTER.get(transfer.kind)
+    if transfer.is_untaken and patience and now - transfer.created_at > patience:
+        _give_up(payment, transfer, now, Report(state=State.DECLINED, failure=FailureType.NOT_PROCESSED))
+    _give_up_if_unfunded(payment, transfer, now)
+    flag_if_stuck(payment, transfer, now)
+
+
+def flag_if_stuck(payment: Payment, transfer: Transfer, now: datetime) -> None:
+    if transfer.is_open and status_sync.is_stuck(transfer, now):
+        standing = "unsent" if transfer.is_untaken else "unconfirmed" if transfer.is_unconfirmed else "pending"
+        summary = (
+            f"The {transfer.kind.lower()} has been {standing} at {transfer.channel or 'any channel'}"
+            f" since {transfer.created_at:%Y-%m-%d %H:%M} UTC."
+        )
+        chores.open_case(payment, transfer, CaseKind.TRANSFER_STUCK, now, summary)
+
+
+def _give_up_if_unfunded(payment: Payment, transfer: Transfer, now: datetime) -> None:
+    """The debit came back while this payout was in doubt, and now it is certain that nothing went out."""
+    if not transfer.is_untaken or may_send(payment, transfer):
+        return
+    payment.funding_returned = False
+    chores.close_case(payment, payment.presentments[-1], CaseKind.FUNDING_RETURNED, now, "Nothing was paid out.")
+    message = "The debit came back before the vendor was paid."
+    _give_up(payment, transfer, now, Report(state=State.DECLINED, failure=FailureType.UNKNOWN, message=message))
+
+
+def _give_up(payment: Payment, transfer: Transfer, now: datetime, why: Report) -> None:
+    transfer.withdraw()
+    chores.close_case(payment, transfer, CaseKind.TRANSFER_STUCK, now, "No provider took the transfer.")
+    if transfer.kind is not Kind.REFUND:
+        consequences.did_not_go_through(payment, transfer, why, now, [])
+        consequences.move_collected_money(payment, now)

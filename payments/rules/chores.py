@@ -1,0 +1,59 @@
+"""Deciding on work outside the payment; `execution.chores` carries it out."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from payments.accounts import SealedAccount
+from payments.payment import Payment
+from payments.payment_parts import Chore, ChoreKind, Transfer
+from rails.transfers import Kind
+
+
+class CaseKind(StrEnum):
+    TRANSFER_STUCK = "transfer_stuck"
+    CONFLICTING_REPORT = "conflicting_report"
+    UNKNOWN_RETURN_CODE = "unknown_return_code"
+    FUNDING_RETURNED = "funding_returned"
+    REFUND_FAILED = "refund_failed"
+    DECISION_NOT_CARRIED_OUT = "decision_not_carried_out"
+
+
+def account_of(payment: Payment, transfer: Transfer) -> SealedAccount | None:
+    """Return the account or card on the far side of a transfer."""
+    if transfer.kind is Kind.DELIVERY:
+        return payment.payee.account
+    return payment.source.account if payment.source else None
+
+
+def add(
+    payment: Payment,
+    transfer: Transfer,
+    kind: ChoreKind,
+    now: datetime,
+    detail: str,
+    *,
+    case_kind: str = "",
+    corrected: SealedAccount | None = None,
+) -> None:
+    """Decide on a chore, at most once for each transfer."""
+    if transfer.first_time(f"{kind}{case_kind}"):
+        payment.chores.append(
+            Chore(
+                kind=kind,
+                decided_at=now,
+                transfer=transfer.number,
+                detail=detail,
+                case_kind=case_kind,
+                corrected=corrected,
+            )
+        )
+        payment.note(kind, now, detail)
+
+
+def open_case(payment: Payment, transfer: Transfer, kind: CaseKind, now: datetime, summary: str) -> None:
+    add(payment, transfer, ChoreKind.OPEN_CASE, now, summary, case_kind=kind)
+
+
+def close_case(payment: Payment, transfer: Transfer, kind: CaseKind, now: datetime, resolution: str) -> None:
+    if f"{ChoreKind.OPEN_CASE}{kind}" in transfer.noted:
+        add(payment, transfer, ChoreKind.CLOSE_CASE, now, resolution, case_kind=kind)

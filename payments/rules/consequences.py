@@ -1,0 +1,116 @@
+"""What the end of a transfer means for its payment."""
+
+from datetime import datetime
+
+from core.money import format_cents
+from payments.payment import Payment
+from payments.payment_parts import ChoreKind, Move, Transfer
+from payments.rules import chores, pay_dates, returns
+from payments.rules.chores import CaseKind
+from payments.rules.failures import MESSAGES, failure_of
+from payments.states import UNPAID, AbortReason, Change, DeliveryMethod, Phase, Stage
+from rails import return_codes
+from rails.transfers import FailureType, Kind, Rail, Report, State
+
+_DELIVERY_RAILS: dict[DeliveryMethod | None, Rail] = {
+    DeliveryMethod.ACH: Rail.ACH_CREDIT,
+    DeliveryMethod.RTP: Rail.RTP,
+    DeliveryMethod.CHECK: Rail.CHECK,
+}
+_ACH = (Rail.ACH_DEBIT, Rail.ACH_CREDIT)
+
+
+def follow(payment: Payment, transfer: Transfer, report: Report, now: datetime, *, had_settled: bool) -> None:
+    if transfer.state is State.SETTLED:
+        _settled(payment, transfer, now)
+        return
+    if transfer.state is State.STOPPED:
+        payment.abort(AbortReason.RECALLED, now)
+        return
+    moves = []
+    if transfer.state is State.RETURNED:
+        moves = [*([] if had_settled else [Move(transfer.number)]), Move(transfer.number, is_return=True)]
+    if transfer.kind is Kind.FUNDING and transfer.state is State.RETURNED:
+        _funding_returned(payment, transfer, now, moves)
+    else:
+        did_not_go_through(payment, transfer, report, now, moves)
+    _mark_bad_account(payment, transfer, report, now)
+
+
+def did_not_go_through(payment: Payment, transfer: Transfer, report: Report, now: datetime, moves: list[Move]) -> None:
+    failure = report.failure or FailureType.UNKNOWN
+    if transfer.kind is not Kind.REFUND:
+        payment.fail(failure_of(failure, Stage(transfer.kind), report.message, report.code), now, moves)
+        return
+    summary = f"The refund of {format_cents(payment.amount_cents)} failed. {report.message or MESSAGES[failure]}"
+    payment.apply(Change.REFUND_FAILED, now, summary, moves=moves)
+    chores.open_case(payment, transfer, CaseKind.REFUND_FAILED, now, summary)
+
+
+def move_collected_money(payment: Payment, now: datetime) -> None:
+    """Once the funding hold is over, send what was collected on to the vendor, or back to the company."""
+    funding = payment.latest(Kind.FUNDING)
+    if funding is None or funding.state is not State.SETTLED or funding.look_at:
+        return
+    if payment.phase is Phase.FUNDING:
+        payment.add_transfer(Kind.DELIVERY, _DELIVERY_RAILS[payment.delivery_method], now)
+        payment.apply(Change.DELIVERY_STARTED, now)
+    elif payment.phase in UNPAID and payment.latest(Kind.REFUND) is None:
+        start_refund(payment, now, "The vendor was not paid, so the money goes back.")
+
+
+def start_refund(payment: Payment, now: datetime, reason: str, *, actor: str | None = None) -> None:
+    payment.add_transfer(Kind.REFUND, Rail.CARD_REFUND if payment.is_card_funded else Rail.ACH_CREDIT, now)
+    payment.note("refund_started", now, reason, actor=actor)
+
+
+def _settled(payment: Payment, transfer: Transfer, now: datetime) -> None:
+    change = {Kind.FUNDING: Change.FUNDED, Kind.DELIVERY: Change.SETTLED, Kind.REFUND: Change.REFUNDED}[transfer.kind]
+    payment.apply(change, now, moves=[Move(transfer.number)])
+    if transfer.kind is Kind.FUNDING:
+        transfer.look_at = payment.hold_until = pay_dates.hold_end(now, payment.hold_days)
+        if payment.hold_days:
+            payment.note("funds_held", now, f"Held until {payment.hold_until:%Y-%m-%d %H:%M} UTC, in case of a return.")
+
+
+def _funding_returned(payment: Payment, funding: Transfer, now: datetime, moves: list[Move]) -> None:
+    payouts = payment.transfers[funding.number + 1 :]
+    for payout in payouts:
+        if payout.is_untaken:
+            payout.withdraw()
+    code = return_codes.lookup(funding.code or "")
+    if any(payout.is_open or payout.state is State.SETTLED for payout in payouts):
+        payment.funding_returned = True
+        amount = format_cents(payment.amount_cents)
+        summary = f"The debit came back {code.code} after {amount} had been paid out. The company owes that amount."
+        payment.apply(Change.FUNDING_RETURNED, now, summary, moves=moves)
+        chores.open_case(payment, funding, CaseKind.FUNDING_RETURNED, now, summary)
+    elif payment.phase in UNPAID:
+        detail = f"The debit came back {code.code}, so the company already has its money."
+        payment.apply(Change.REFUND_CANCELLED, now, detail, moves=moves)
+    else:
+        presentments = payment.presentments
+        decision = returns.decide_funding_return(
+            code, presentments=len(presentments), first_presented_at=presentments[0].created_at, now=now
+        )
+        if isinstance(decision, returns.GiveUp):
+            payment.fail(failure_of(decision.failure, Stage.FUNDING, decision.reason, funding.code), now, moves)
+            return
+        payment.start_at, payment.hold_until = decision.at, None
+        payment.arrival_date = pay_dates.put_off(payment.arrival_date, decision.at - funding.created_at)
+        payment.apply(Change.RETRY_SCHEDULED, now, decision.reason, moves=moves)
+
+
+def _mark_bad_account(payment: Payment, transfer: Transfer, report: Report, now: datetime) -> None:
+    blocks = report.failure in (FailureType.ACCOUNT_UNUSABLE, FailureType.CARD_UNUSABLE)
+    if transfer.rail in _ACH and transfer.state is State.RETURNED:
+        code = return_codes.lookup(report.code or "")
+        blocks = code.blocks_account
+        if not code.is_known:
+            summary = (
+                f"The {transfer.kind.lower()} came back with {code.code}, which is not a Nacha code. Ask the bank."
+            )
+            chores.open_case(payment, transfer, CaseKind.UNKNOWN_RETURN_CODE, now, summary)
+    if blocks and transfer.rail is not Rail.CHECK:
+        reason = report.message or MESSAGES[report.failure or FailureType.UNKNOWN]
+        chores.add(payment, transfer, ChoreKind.BLOCK_ACCOUNT, now, reason)

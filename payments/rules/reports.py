@@ -1,0 +1,82 @@
+"""Taking in what a provider says of a transfer. Repeated, late and out-of-order reports change nothing."""
+
+from datetime import datetime
+
+import msgspec
+
+from core.money import format_cents
+from payments.accounts import seal_bank_account
+from payments.payment import Payment
+from payments.payment_parts import ChoreKind, Transfer
+from payments.rules import chores, consequences, status_sync
+from payments.rules.chores import CaseKind
+from rails.transfers import Correction, Kind, Report, State
+
+_ENDINGS = {State.SETTLED, State.RETURNED, State.DECLINED, State.STOPPED}
+_CAN_FOLLOW: dict[State | None, set[State]] = {
+    None: set(State),
+    State.PREPARED: {State.PENDING, *_ENDINGS},
+    State.PENDING: _ENDINGS,
+    State.SETTLED: {State.RETURNED},
+}
+
+
+def apply_report(payment: Payment, transfer: Transfer, report: Report, now: datetime) -> None:
+    if conflict := _conflict(payment, transfer, report):
+        chores.open_case(payment, transfer, CaseKind.CONFLICTING_REPORT, now, conflict)
+        return
+    if transfer.withdrawn or (report.state is State.PREPARED and transfer.state is not None):
+        return
+    transfer.reference = transfer.reference or report.reference
+    transfer.trace_number = transfer.trace_number or report.trace_number
+    if report.correction:
+        _correct_account(payment, transfer, report.correction, now)
+
+    before = transfer.state
+    # A card refund can fail after it first succeeded.
+    state = State.RETURNED if (before, report.state) == (State.SETTLED, State.DECLINED) else report.state
+    if state in _CAN_FOLLOW.get(before, ()):
+        _enter(payment, transfer, state, now)
+        if state in _ENDINGS:
+            transfer.code = report.code
+            consequences.follow(payment, transfer, report, now, had_settled=before is State.SETTLED)
+    if transfer.kind is Kind.FUNDING and transfer.state is state is State.SETTLED and payment.hold_until:
+        # The money moves on only after the provider has said, at the end of the hold, that it is still there.
+        transfer.look_at = payment.hold_until if transfer.look_at and now < payment.hold_until else None
+    consequences.move_collected_money(payment, now)
+
+
+def _enter(payment: Payment, transfer: Transfer, state: State, now: datetime) -> None:
+    transfer.state = state
+    # Attempts made before there was a reference could only prepare the transfer, so none of them is in doubt.
+    transfer.open_attempts = []
+    if state is State.PREPARED:
+        transfer.look_at = now
+    elif state is State.PENDING:
+        transfer.look_at = status_sync.next_check(transfer, now)
+        payment.note("accepted", now, f"{transfer.channel} took the {transfer.kind.lower()}.")
+    else:
+        transfer.look_at, transfer.ended_at = None, now
+        chores.close_case(payment, transfer, CaseKind.TRANSFER_STUCK, now, f"The transfer is {state.lower()}.")
+
+
+def _conflict(payment: Payment, transfer: Transfer, report: Report) -> str | None:
+    what = f"{transfer.channel} reports the {transfer.kind.lower()}"
+    if report.amount_cents not in (None, payment.amount_cents):
+        return f"{what} as {format_cents(report.amount_cents or 0)}, not {format_cents(payment.amount_cents)}."
+    if report.state is State.PREPARED:
+        return None
+    if transfer.reference and report.reference not in (None, transfer.reference):
+        return f"{what} as {report.reference}, though we know it as {transfer.reference}."
+    if report.state is State.SETTLED and (transfer.withdrawn or transfer.state in (State.DECLINED, State.STOPPED)):
+        return f"{what} as settled, though we recorded that no money moved."
+    return None
+
+
+def _correct_account(payment: Payment, transfer: Transfer, correction: Correction, now: datetime) -> None:
+    used = chores.account_of(payment, transfer)
+    changes = {field: value for field, value in msgspec.structs.asdict(correction).items() if value and field != "code"}
+    if used and changes:
+        corrected = seal_bank_account(msgspec.structs.replace(used.bank_account(), **changes))
+        detail = f"The bank sent {correction.code}: use the corrected account, ending {corrected.last4}, from now on."
+        chores.add(payment, transfer, ChoreKind.CORRECT_ACCOUNT, now, detail, corrected=corrected)

@@ -1,0 +1,9 @@
+from datetime import timedelta
+
+from core.periodic import periodic
+from payments import vendors
+
+
+@periodic(every=timedelta(seconds=10), in_sandbox=timedelta(seconds=5), queue="payments")
+def announce_vendor_edits() -> None:
+    vendors.announce_waiting_edits()

@@ -1,0 +1,152 @@
+"""Adding and changing vendors. An edited account holds unsent payments and is announced to the company."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import msgspec
+from django.db import IntegrityError, transaction
+from more_itertools import chunked
+
+from companies.access import Caller
+from core import audit, clock, store
+from core.problems import Conflict, Fault, NotFound, Problem
+from payments import parties, publishing, searching, updating
+from payments.accounts import fingerprint_of
+from payments.csv_files.vendors import VendorRow
+from payments.models import Vendor
+from payments.payment import Payment, of_vendor
+from payments.rules import holds
+from payments.states import UNSENT
+from payments.storage import reading
+from payments.storage.event_log import Event
+from rails.transfers import BankAccount
+
+# A request announces this many edits itself, and leaves the rest to the periodic pass.
+_ANNOUNCED_AT_ONCE = 200
+_STORED_FIELDS = [field.name for field in Vendor._meta.fields if field.name not in ("id", "company", "created_at")]
+
+
+class Imported(NamedTuple):
+    created: int
+    updated: int
+
+
+def name_key(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def get(company_id: str, vendor_id: str) -> Vendor:
+    vendor = Vendor.objects.filter(company_id=company_id, pk=vendor_id).first()
+    if vendor is None:
+        raise NotFound("vendor")
+    return vendor
+
+
+def save(caller: Caller, vendor_id: str | None, *, account: BankAccount | None = None, **details: Any) -> Vendor:
+    """Add a vendor, or change the one with `vendor_id`. `details` are `name`, `external_id`, `email`, `address`."""
+    company = caller.company
+    try:
+        with transaction.atomic():
+            locked = Vendor.objects.select_for_update().filter(company=company, pk=vendor_id)
+            vendor = locked.first() if vendor_id else Vendor(company=company)
+            if vendor is None:
+                raise NotFound("vendor")
+            _assign(caller, vendor, account, details)
+            vendor.save()
+    except IntegrityError:
+        raise Conflict("DUPLICATE_EXTERNAL_ID", "Another vendor has this externalId.") from None
+    announce_edits([vendor] if vendor.change_unannounced else [])
+    return vendor
+
+
+def import_rows(caller: Caller, rows: Sequence[VendorRow]) -> Imported:
+    """Add or update vendors by external id, all or nothing. What a row leaves blank stays as it is."""
+    try:
+        with transaction.atomic():
+            created, matched, changed = _merge_rows(caller, rows)
+            Vendor.objects.bulk_create(created, batch_size=500)
+            Vendor.objects.bulk_create(
+                changed, batch_size=500, update_conflicts=True, unique_fields=["id"], update_fields=_STORED_FIELDS
+            )
+    except IntegrityError:
+        raise Conflict("DUPLICATE_EXTERNAL_ID", "Some of these vendors were added meanwhile. Send it again.") from None
+    announce_edits([vendor for vendor in changed if vendor.change_unannounced][:_ANNOUNCED_AT_ONCE])
+    return Imported(len(created), matched)
+
+
+def announce_waiting_edits() -> None:
+    """Finish edits whose request died, or had too many."""
+    announce_edits(Vendor.objects.filter(change_unannounced=True).order_by("id")[:1000])
+
+
+def announce_edits(vendors: Iterable[Vendor]) -> None:
+    for vendor in vendors:
+        _hold_unsent_payments(vendor)
+        data = {
+            "vendorId": vendor.id,
+            "vendorName": vendor.name,
+            "last4": vendor.last4,
+            "changedBy": vendor.account_changed_by,
+        }
+        event = Event(f"evt{vendor.id[3:]}_v{vendor.account_version}", "vendor.account_changed", clock.now(), data)
+        publishing.publish_once(vendor.company_id, [event])
+        Vendor.objects.filter(pk=vendor.id, account_version=vendor.account_version).update(change_unannounced=False)
+
+
+def _merge_rows(caller: Caller, rows: Sequence[VendorRow]) -> tuple[list[Vendor], int, list[Vendor]]:
+    """Return the vendors to add, how many rows matched one that exists, and those of them that differ."""
+    locked = Vendor.objects.select_for_update().filter(company=caller.company)
+    existing = {
+        vendor.external_id: vendor
+        for group in chunked(rows, 5000)
+        for vendor in locked.filter(external_id__in=[row.external_id for row in group])
+    }
+    nameless = [row for row in rows if not row.name and row.external_id not in existing]
+    if nameless:
+        raise Problem.of([Fault("INVALID_REQUEST", "A new vendor needs a name.", row=row.row) for row in nameless])
+    created, changed = [], []
+    for row in rows:
+        vendor = existing.get(row.external_id) or Vendor(company=caller.company, external_id=row.external_id)
+        before, account = [getattr(vendor, field) for field in _STORED_FIELDS], row.account
+        if account and not row.account_type_given and fingerprint_of(account) == vendor.fingerprint:
+            account = None
+        details = {"name": row.name, "email": row.email, "address": row.address}
+        _assign(caller, vendor, account, {field: value for field, value in details.items() if value})
+        if row.external_id not in existing:
+            created.append(vendor)
+        elif before != [getattr(vendor, field) for field in _STORED_FIELDS]:
+            changed.append(vendor)
+    return created, len(existing), changed
+
+
+def _assign(caller: Caller, vendor: Vendor, account: BankAccount | None, details: dict[str, Any]) -> None:
+    for field, value in details.items():
+        setattr(vendor, field, msgspec.to_builtins(value))
+    vendor.name_key = name_key(vendor.name)
+    if account is None or (fingerprint_of(account), account.account_type) == (vendor.fingerprint, vendor.account_type):
+        return
+    # A first account is an edit only for a vendor that has been paid some other way.
+    is_edit = not vendor._state.adding and bool(vendor.sealed_account or any(store.listed(of_vendor(vendor.id))))
+    previous = vendor.last4
+    vendor.set_bank_account(account)
+    if is_edit:
+        vendor.account_version += 1
+        vendor.account_changed_by, vendor.change_unannounced = caller.actor, True
+        audit.record(
+            actor=caller.actor, action="vendor.account_changed", subject=vendor.id, was=previous, now=vendor.last4
+        )
+
+
+def _hold_unsent_payments(vendor: Vendor) -> None:
+    """Funding checks the account again, so a payment that this misses is held then."""
+    current = parties.read_payees(vendor.company_id, [vendor.id])[vendor.id]
+
+    def hold_if_unsent(payment: Payment) -> None:
+        if payment.phase in UNSENT and payment.vendor_id == vendor.id:
+            holds.hold_if_edited(payment, current, clock.now())
+
+    for payment_ids in chunked(islice(searching.ids_of_vendor(vendor.company_id, vendor.id), 2000), 100):
+        unsent = [payment for payment in reading.load(payment_ids) if payment.phase in UNSENT]
+        updating.update(unsent, hold_if_unsent)
