@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from console.monitoring.exposition import Metrics
+from console.reconciliation.api import Reconciliations
+
+urlpatterns = [
+    path("metrics", Metrics.as_view()),
+    path("ops/v1/reconciliations", Reconciliations.as_view()),
+]

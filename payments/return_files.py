@@ -18,6 +18,8 @@ from rails.files.entries import Answer, Entry
 from rails.transfers import Correction, Order, Report, State, TransferKey
 
 UNMATCHED, DISHONOR, UNUSABLE_CHANGE = "unmatched_return", "dishonored_return", "unusable_change"
+# Noted on a transfer, because its provider's list of transfers may not show the return.
+RETURNED_BY_FILE = "returned by file"
 _GROUP_SIZE = 50
 
 
@@ -56,7 +58,10 @@ def _apply_group(answered: Sequence[tuple[Entry, Answer]]) -> list[inbound.Match
 
     def take_reports(payment: Payment) -> None:
         for number, report in reports[payment.id]:
-            apply_report(payment, payment.transfers[number], report, clock.now())
+            transfer = payment.transfers[number]
+            apply_report(payment, transfer, report, clock.now())
+            if report.state is transfer.state is State.RETURNED:
+                transfer.first_time(RETURNED_BY_FILE)
 
     updating.update([payment for payment in found if payment.id in reports], take_reports)
     return matches

@@ -1,0 +1,159 @@
+"""Compares one payment with what the providers and the books hold for it. No clock and no storage."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from enum import StrEnum
+
+import msgspec
+
+from core.money import format_cents
+from payments.booking import BookingStatus
+from payments.payment import Payment
+from payments.payment_parts import Transfer
+from payments.return_files import RETURNED_BY_FILE
+from rails.transfers import State, TransferKey
+
+BOOKS = "quickbooks"
+_MOVING = (State.PENDING, State.SETTLED)
+_UNDONE = (State.RETURNED, State.DECLINED, State.STOPPED)
+
+
+class Mismatch(StrEnum):
+    MISSING = "MISSING"
+    EXTRA = "EXTRA"
+    DOUBLED = "DOUBLED"
+    WRONG_AMOUNT = "WRONG_AMOUNT"
+    WRONG_STATE = "WRONG_STATE"
+    # The source could not be asked, so nothing is known of what it holds.
+    UNREACHABLE = "UNREACHABLE"
+
+
+class Discrepancy(msgspec.Struct, rename="camel", kw_only=True, frozen=True):
+    kind: Mismatch
+    # A channel's name, or `quickbooks`.
+    source: str
+    company_id: str | None = None
+    payment_id: str | None = None
+    # The source's id for the item.
+    reference: str | None = None
+    detail: str
+
+
+class Item(msgspec.Struct, frozen=True, array_like=True):
+    """A transfer at a provider, or a transaction in the books that is not voided."""
+
+    source: str
+    company_id: str | None
+    payment_id: str | None
+    reference: str | None
+    amount_cents: int
+    key: TransferKey | None = None
+    state: State | None = None
+
+    @property
+    def moves_money(self) -> bool:
+        return self.source == BOOKS or self.state in _MOVING
+
+    def found(self, kind: Mismatch, detail: str) -> Discrepancy:
+        known = {"company_id": self.company_id, "payment_id": self.payment_id, "reference": self.reference}
+        return Discrepancy(kind=kind, source=self.source, detail=f"{self} {detail}.", **known)
+
+    def __str__(self) -> str:
+        what = self.key.kind.lower() if self.key else "transaction" if self.source == BOOKS else "transfer"
+        return f"{self.source} has {what} {self.reference} of {format_cents(self.amount_cents)}"
+
+
+def compare(payment: Payment | None, items: Sequence[Item], *, since: datetime) -> list[Discrepancy]:
+    """Return how the items differ from the payment. What we did before `since` need not be among them."""
+    own = [item for item in items if payment and item.company_id == payment.company_id]
+    strays = [item for item in items if item not in own and item.moves_money]
+    found = [item.found(Mismatch.EXTRA, "for no payment of ours") for item in strays]
+    if payment:
+        found += _compare_transfers(payment, [item for item in own if item.source != BOOKS], since)
+        found += _compare_books(payment, [item for item in own if item.source == BOOKS], since)
+    return found
+
+
+def _compare_transfers(payment: Payment, items: Sequence[Item], since: datetime) -> Iterator[Discrepancy]:
+    unmatched = list(items)
+    for transfer in payment.transfers:
+        item = _counterpart(payment, transfer, unmatched)
+        if item:
+            unmatched.remove(item)
+            yield from _compare_transfer(payment, transfer, item)
+        # A request that the provider turned away has no reference, and left no record there.
+        elif transfer.channel and transfer.reference and not transfer.is_unconfirmed and transfer.created_at >= since:
+            what = f"{transfer.kind.lower()} {transfer.reference} of {format_cents(payment.amount_cents)}"
+            yield _missing(payment, transfer.channel, transfer.reference, what)
+    for item in unmatched:
+        if item.moves_money and item.key:
+            ours = payment.latest(item.key.kind)
+            if ours and ours.state in _MOVING:
+                yield item.found(Mismatch.DOUBLED, f"besides {ours.reference} at {ours.channel}")
+            else:
+                yield item.found(Mismatch.EXTRA, "that we have no record of sending")
+
+
+def _counterpart(payment: Payment, transfer: Transfer, items: Sequence[Item]) -> Item | None:
+    key = payment.key_of(transfer)
+    return next(
+        (
+            item
+            for item in items
+            if (item.source, item.key) == (transfer.channel, key) and transfer.reference in (None, item.reference)
+        ),
+        None,
+    )
+
+
+def _compare_transfer(payment: Payment, transfer: Transfer, item: Item) -> Iterator[Discrepancy]:
+    if item.amount_cents != payment.amount_cents:
+        yield item.found(Mismatch.WRONG_AMOUNT, f"for a payment of {format_cents(payment.amount_cents)}")
+    if not _states_agree(transfer, item.state):
+        ours = "never sent" if transfer.withdrawn else transfer.state or "not yet sent"
+        yield item.found(Mismatch.WRONG_STATE, f"as {item.state}, and we have it as {ours}")
+
+
+def _states_agree(transfer: Transfer, theirs: State | None) -> bool:
+    if transfer.withdrawn or transfer.is_untaken:
+        return theirs not in _MOVING
+    if transfer.is_open:
+        # Status sync is still following it, and opens a case of its own if no news comes.
+        return True
+    if RETURNED_BY_FILE in transfer.noted:
+        # The bank's file is its word too, and a later one than its list.
+        return True
+    return theirs in _UNDONE if transfer.state in _UNDONE else theirs is transfer.state
+
+
+def _compare_books(payment: Payment, items: Sequence[Item], since: datetime) -> Iterator[Discrepancy]:
+    booking = payment.booking
+    if booking.status is BookingStatus.BOOKED:
+        item = next((item for item in items if item.reference == booking.transaction_id), None)
+    else:
+        item = items[0] if items else None
+    for other in items:
+        if other is not item:
+            if item:
+                yield other.found(Mismatch.DOUBLED, f"besides {item.reference}")
+            else:
+                yield other.found(Mismatch.EXTRA, "that we have no record of booking")
+
+    if item and item.amount_cents != payment.amount_cents:
+        yield item.found(Mismatch.WRONG_AMOUNT, f"for a payment of {format_cents(payment.amount_cents)}")
+    if item and booking.status in (BookingStatus.NOT_DUE, BookingStatus.VOIDED):
+        yield item.found(Mismatch.WRONG_STATE, f"in force, and our booking is {booking.status}")
+    if not item and booking.status is BookingStatus.BOOKED and payment.transfers[-1].created_at >= since:
+        what = f"transaction {booking.transaction_id} of {format_cents(payment.amount_cents)} in force"
+        yield _missing(payment, BOOKS, booking.transaction_id, what)
+
+
+def _missing(payment: Payment, source: str, reference: str | None, what: str) -> Discrepancy:
+    return Discrepancy(
+        kind=Mismatch.MISSING,
+        source=source,
+        company_id=payment.company_id,
+        payment_id=payment.id,
+        reference=reference,
+        detail=f"{source} has no {what}.",
+    )

@@ -1,0 +1,67 @@
+"""Reading the three sides: our payments, the providers' transfers and the companies' books."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from more_itertools import chunked
+
+from companies.models import Company
+from console.reconciliation.comparison import BOOKS, Discrepancy, Item
+from core import clock
+from payments.storage import event_log
+from rails import channels, gateway, inbound
+from rails.models import EventCursor
+from rails.transfers import OutcomeUnknown
+
+# How far a source's clock may be from ours.
+_CLOCK_SLACK = timedelta(minutes=10)
+
+UNANSWERED = (OutcomeUnknown,)
+
+
+class Source(NamedTuple):
+    """A channel, which serves everyone, or one company's books."""
+
+    name: str
+    company_id: str | None = None
+
+    @classmethod
+    def of(cls, found: Discrepancy) -> "Source":
+        return cls(found.source, found.company_id if found.source == BOOKS else None)
+
+
+def all_sources(company_id: str | None) -> list[Source]:
+    return [Source(channel.name) for channel in channels.all_channels()]
+
+
+def items(source: Source, company_id: str | None, since: datetime) -> Iterator[Item]:
+    """Yield what the source holds for one company or all. Raise one of UNANSWERED if the list breaks off."""
+    window = {"since": since - _CLOCK_SLACK, "until": clock.now() + _CLOCK_SLACK}
+    for key, report in gateway.records(source.name, **window):
+        owner, payment_id = (key.company_id, key.payment_id) if key else (None, None)
+        if company_id in (None, owner):
+            yield Item(source.name, owner, payment_id, report.reference, report.amount_cents or 0, key, report.state)
+
+
+def take_unread_news(channel: str, since: datetime, is_wanted: Callable[[str], bool]) -> None:
+    """Act now on those of the provider's events that `rails.catch_up` has yet to reach."""
+    cursor = EventCursor.objects.filter(channel__name=channel).first()
+    changed = gateway.changes(channel, since=cursor.read_until if cursor else since, until=clock.now())
+    # If the provider is away, listing it again says so.
+    with suppress(OutcomeUnknown):
+        for references in chunked(filter(is_wanted, changed), 100):
+            inbound.notify(channel, references)
+
+
+def active_payment_ids(company_id: str | None, since: datetime) -> Iterator[str]:
+    """Yield, with repeats, the payments that anything has happened to. Imported history has no events."""
+    for one in _company_ids(company_id):
+        before = event_log.last_page_before(one, since)
+        for page in event_log.pages(one, before.number + 1 if before else 0):
+            yield from {event.data["paymentId"] for event in page.events if "paymentId" in event.data}
+
+
+def _company_ids(company_id: str | None) -> list[str]:
+    return [company_id] if company_id else list(Company.objects.values_list("pk", flat=True))
