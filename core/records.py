@@ -77,6 +77,7 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 R = TypeVar("R", bound=Record)
+T = TypeVar("T")
 
 
 class NewerFormat(Exception):
@@ -117,8 +118,8 @@ def to_item(record: Record) -> Item:
     return item
 
 
-def from_item(item: Item, kind: type[R]) -> R:
+def from_item(item: Item, kind: type[T]) -> T:
     if item.format > FORMAT_VERSION:
         raise NewerFormat(f"{item.pk} has format {item.format}; this release reads up to {FORMAT_VERSION}.")
-    record: R = unpack(item.body, kind)
+    record: T = unpack(item.body, kind)
     return record

@@ -3,7 +3,7 @@
 import hmac
 from functools import cache
 
-from cryptography.fernet import Fernet, MultiFernet
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 
 
@@ -18,6 +18,15 @@ def unseal(sealed: str) -> str:
 def reseal(sealed: str) -> str:
     """Encrypt again under the newest key."""
     return _cipher().rotate(sealed).decode()
+
+
+def is_current(sealed: str) -> bool:
+    """Return whether the newest key opens it."""
+    try:
+        _cipher_of(settings.ENCRYPTION_KEYS[0]).decrypt(sealed)
+    except InvalidToken:
+        return False
+    return True
 
 
 def fingerprint(*parts: str) -> str:

@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 from more_itertools import chunked
 from pynamodb.exceptions import DoesNotExist, PutError, PynamoDBException, TransactWriteError
@@ -11,7 +12,7 @@ from pynamodb.expressions.condition import Condition
 from pynamodb.transactions import TransactWrite
 
 from core.ids import new_token
-from core.records import FORMAT_VERSION, Key, Listing, R, Record, from_item, to_item
+from core.records import FORMAT_VERSION, Key, Listing, R, Record, from_item, pack, to_item
 from core.table import LISTING_INDEXES, Item
 
 MAX_TRANSACTION_ITEMS = 100
@@ -141,6 +142,28 @@ def listed(
         listing.name, past, scan_index_forward=not newest_first, page_size=page_size
     )
     return ((item.position, Key(item.pk, item.sk)) for item in items)
+
+
+def scan() -> Iterator[tuple[Key, dict[str, Any]]]:
+    """Yield every record in the table as plain data. This reads the whole table, so it is for maintenance only."""
+    for item in Item.scan(consistent_read=True, page_size=200):
+        if item.body:
+            yield Key(item.pk, item.sk), from_item(item, dict)
+
+
+def rewrite(key: Key, change: Callable[[dict[str, Any]], dict[str, Any]]) -> bool:
+    """Replace a record's plain data, whatever its kind, in a way that leaves its place in the indexes as it is.
+
+    Return False if it is gone, or another writer got there first.
+    """
+    try:
+        item = Item.get(*key, consistent_read=True)
+    except DoesNotExist:
+        return False
+    unchanged = Item.revision == item.revision if item.revision else Item.pk.exists() & Item.revision.does_not_exist()
+    item.revision = new_token()
+    item.body = pack(change(from_item(item, dict)) | {"revision": item.revision})
+    return not _write_when_free([(item, unchanged | (Item.revision == item.revision))])
 
 
 def _write_when_free(writes: Sequence[tuple[Item, Condition]]) -> list[int]:
