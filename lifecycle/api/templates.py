@@ -1,0 +1,144 @@
+"""A company's calls for recurring templates."""
+
+from datetime import date, datetime
+from itertools import islice
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+from django.http import HttpResponse
+from pydantic import Field, model_validator
+from rest_framework.request import Request
+
+from companies.access import CompanyView
+from core.api.inputs import Day, Input, parse_body, parse_query
+from core.api.paging import Page, PageQuery, page_of_rows
+from core.api.schema import documented
+from core.api.views import respond
+from core.ids import new_id
+from lifecycle import recurring
+from lifecycle.models import Occurrence, RecurringTemplate
+from lifecycle.schedule import Frequency, Schedule
+from payments.api.common import IDEMPOTENCY_KEY, claim_for
+from payments.instructions import Instructions
+
+_UPCOMING_SHOWN = 12
+
+
+class ScheduleInput(Input):
+    frequency: Frequency
+    start_date: Day
+    end_date: Day | None = None
+    count: Annotated[int, Field(ge=1, le=10_000)] | None = None
+
+    @model_validator(mode="after")
+    def _ends_after_it_starts(self) -> Self:
+        if self.end_date and self.end_date < self.start_date:
+            raise ValueError("endDate is before startDate")
+        return self
+
+
+class NewTemplate(Input):
+    payments: Instructions
+    schedule: ScheduleInput
+
+
+class ScheduleOut(msgspec.Struct, rename="camel"):
+    frequency: Frequency
+    start_date: date
+    end_date: date | None
+    count: int | None
+
+
+class UpcomingDate(msgspec.Struct, rename="camel"):
+    nominal_date: date
+    pay_date: date
+
+
+class RefusedDate(msgspec.Struct, rename="camel"):
+    nominal_date: date
+    detail: str
+
+
+class TemplateOut(msgspec.Struct, rename="camel", omit_defaults=True):
+    id: str
+    status: Literal["ACTIVE", "PAUSED", "CANCELLED", "COMPLETED"]
+    created_at: datetime
+    schedule: ScheduleOut
+    payment_count: int
+    total_cents: int
+    upcoming: list[UpcomingDate]
+    batch_ids: list[str]
+    refused: list[RefusedDate]
+    # Left out of lists.
+    payments: list[dict[str, Any]] | None = None
+
+
+def _summarise(template: RecurringTemplate) -> TemplateOut:
+    past = list(template.occurrences.all())
+    dates = islice(template.schedule.dates(template.next_number), _UPCOMING_SHOWN if template.due_at else 0)
+    is_over = not template.due_at and not any(one.outcome == Occurrence.Outcome.DUE for one in past)
+    status: Any = "COMPLETED" if template.status == template.Status.ACTIVE and is_over else template.status
+    return TemplateOut(
+        id=template.id,
+        status=status,
+        created_at=template.created_at,
+        schedule=ScheduleOut(*template.schedule),
+        payment_count=template.payment_count,
+        total_cents=template.total_cents,
+        upcoming=[UpcomingDate(nominal, template.pay_date_for(nominal)) for _, nominal in dates],
+        batch_ids=[one.batch_id for one in past if one.batch_id],
+        refused=[RefusedDate(one.nominal_date, one.detail) for one in past if one.outcome == one.Outcome.REFUSED],
+    )
+
+
+def _respond(template: RecurringTemplate, status: int = 200) -> HttpResponse:
+    return respond(msgspec.structs.replace(_summarise(template), payments=template.payments), status)
+
+
+class Templates(CompanyView):
+    @documented("List recurring templates", {200: Page[TemplateOut]}, query=PageQuery)
+    def get(self, request: Request) -> HttpResponse:
+        rows = self.company.recurring_templates.defer("payments").prefetch_related("occurrences")
+        return respond(page_of_rows(rows, parse_query(request, PageQuery), _summarise))
+
+    @documented(
+        "Create a recurring template", {200: TemplateOut, 201: TemplateOut}, body=NewTemplate, headers=[IDEMPOTENCY_KEY]
+    )
+    def post(self, request: Request) -> HttpResponse:
+        """Each date becomes a batch when its pay date comes. Send an Idempotency-Key to make a retry safe."""
+        new = parse_body(request, NewTemplate)
+        claim = claim_for(request, self.company.id, new, key=new_id("template"))
+        asked = new.schedule
+        schedule = Schedule(asked.frequency, asked.start_date, asked.end_date, asked.count)
+        template, is_new = recurring.create(self.caller, new.payments, schedule, claim)
+        return _respond(template, 201 if is_new else 200)
+
+
+class OneTemplate(CompanyView):
+    @documented("Read a recurring template", {200: TemplateOut})
+    def get(self, request: Request, id: str) -> HttpResponse:
+        return _respond(recurring.get(self.company.id, id))
+
+
+class Pause(CompanyView):
+    @documented("Pause a recurring template", {200: TemplateOut})
+    def post(self, request: Request, id: str) -> HttpResponse:
+        """Batches already made are not touched."""
+        parse_body(request, Input)
+        return _respond(recurring.pause(self.caller, id))
+
+
+class Resume(CompanyView):
+    @documented("Resume a recurring template", {200: TemplateOut})
+    def post(self, request: Request, id: str) -> HttpResponse:
+        """Dates that passed during the pause are not paid."""
+        parse_body(request, Input)
+        return _respond(recurring.resume(self.caller, id))
+
+
+class Cancel(CompanyView):
+    @documented("Cancel a recurring template", {200: TemplateOut})
+    def post(self, request: Request, id: str) -> HttpResponse:
+        """For good. Batches already made are not touched."""
+        parse_body(request, Input)
+        return _respond(recurring.cancel(self.caller, id))

@@ -1,0 +1,115 @@
+"""Turning a template's dates into batches, each exactly once.
+
+A date that comes up is first recorded in SQL. What becomes of it is then settled by who stores its idempotency
+key: with a batch, or with nothing if it is refused or skipped. So two workers cannot both pay it and refuse it.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import msgspec
+import structlog
+from django.db import transaction
+
+from companies.access import Caller
+from core import cases, clock, metrics, store, work
+from core.problems import Problem
+from core.records import Due, Lane
+from lifecycle.models import Occurrence, RecurringTemplate
+from payments import accepting, publishing
+from payments.instructions import Instruction
+from payments.storage import idempotency
+from payments.storage.event_log import Event
+from payments.storage.idempotency import KeyTaken, UsedKey
+
+logger = structlog.get_logger()
+
+OCCURRENCE_JOB = "occurrence"
+OCCURRENCE_REFUSED = "recurring.occurrence_refused"
+REFUSAL_CASE = "occurrence_refused"
+_TEMPLATES_PER_PASS = 1000
+_DATES_PER_PASS = 60
+_HINTS_PER_PASS = 10_000
+
+Outcome = Occurrence.Outcome
+
+
+def find_due() -> None:
+    """Record the dates that have come up, and queue every occurrence that is not settled."""
+    now = clock.now()
+    due = RecurringTemplate.objects.filter(due_at__lte=now).select_related("company").defer("payments")
+    for template in due.order_by("due_at")[:_TEMPLATES_PER_PASS]:
+        for _ in range(_DATES_PER_PASS):
+            if not (template.due_at and template.due_at <= now and _record_next(template)):
+                break
+    waiting = Occurrence.objects.filter(outcome=Outcome.DUE).values_list("template__company_id", "id")
+    # Padded, because a lane orders members of one time as text.
+    work.hint(
+        Due(Lane(OCCURRENCE_JOB, company_id), f"{occurrence_id:012d}", now)
+        for company_id, occurrence_id in waiting[:_HINTS_PER_PASS]
+    )
+
+
+def settle(_lane: Lane, occurrence_ids: Sequence[str]) -> None:
+    for occurrence_id in occurrence_ids:
+        found = Occurrence.objects.filter(pk=int(occurrence_id), outcome=Outcome.DUE)
+        if occurrence := found.select_related("template__company").first():
+            _settle(occurrence)
+
+
+def _record_next(template: RecurringTemplate) -> bool:
+    """Return False if another beat, a pause or a cancellation came first."""
+    number, nominal = next(template.schedule.dates(template.next_number))
+    template.wait_for(number + 1)
+    unchanged = RecurringTemplate.objects.filter(pk=template.id, status=template.Status.ACTIVE, next_number=number)
+    with transaction.atomic():
+        if not unchanged.update(next_number=template.next_number, due_at=template.due_at):
+            return False
+        Occurrence.objects.create(template=template, number=number, nominal_date=nominal)
+    return True
+
+
+def _settle(occurrence: Occurrence) -> None:
+    template = occurrence.template
+    # No header can hold a line break, so no client can use this key up.
+    claim = idempotency.claim_for(template.company_id, f"{template.id}\n{occurrence.number}", b"")
+    prepared = _prepare(occurrence) if template.status == template.Status.ACTIVE else None
+    with suppress(KeyTaken, store.Stale):
+        if prepared:
+            accepting.commit(prepared, claim)
+        else:
+            store.save(claim)
+    batch_id = (store.get(UsedKey, claim.key()) or claim).resource_id
+    occurrence.refresh_from_db(fields=["detail"])
+    outcome = Outcome.MADE if batch_id else Outcome.REFUSED if occurrence.detail else Outcome.SKIPPED
+    if outcome is Outcome.REFUSED:
+        _tell_of_refusal(occurrence)
+    unsettled = Occurrence.objects.filter(pk=occurrence.pk, outcome=Outcome.DUE)
+    if unsettled.update(outcome=outcome, batch_id=batch_id, detail="" if batch_id else occurrence.detail):
+        metrics.count("recurring_occurrences", outcome=outcome)
+        logger.info("recurring.occurred", template_id=template.id, outcome=outcome, batch_id=batch_id)
+
+
+def _prepare(occurrence: Occurrence) -> accepting.Accepted | None:
+    """Return the occurrence's batch or, having stored why the validator refuses it, None."""
+    template, pay_date = occurrence.template, {"payDate": occurrence.nominal_date}
+    instructions = [Instruction.model_validate_json(msgspec.json.encode(one | pay_date)) for one in template.payments]
+    try:
+        return accepting.prepare(Caller(template.company, template.created_by), instructions)
+    except Problem as problem:
+        Occurrence.objects.filter(pk=occurrence.pk, outcome=Outcome.DUE).update(detail=problem.detail)
+        return None
+
+
+def _tell_of_refusal(occurrence: Occurrence) -> None:
+    template, day = occurrence.template, occurrence.nominal_date.isoformat()
+    data = {"templateId": template.id, "nominalDate": day, "detail": occurrence.detail}
+    event = Event(f"evt{template.id[3:]}_r{occurrence.number}", OCCURRENCE_REFUSED, clock.now(), data)
+    publishing.publish_once(template.company_id, [event])
+    cases.open_case(
+        kind=REFUSAL_CASE,
+        subject=template.id,
+        occasion=day,
+        company_id=template.company_id,
+        summary=f"The recurring payment of {day} was not made. {occurrence.detail}",
+    )

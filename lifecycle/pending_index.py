@@ -1,0 +1,89 @@
+"""Reading the pending index with bounded work, from where the last sweep stopped."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from itertools import takewhile
+from typing import NamedTuple
+
+import structlog
+
+from core import metrics, store
+from core.records import Key, Record, millis
+from core.table import Item
+
+logger = structlog.get_logger()
+
+_PAGE_SIZE = 500
+
+
+class Cursor(NamedTuple):
+    since: int
+    payment_id: str
+
+
+class Bookmarks(Record, kw_only=True):
+    """The shard that goes first, and the last entry examined in each shard that was left unfinished."""
+
+    first_shard: int = 0
+    cursors: dict[int, Cursor] = {}
+
+    def key(self) -> Key:
+        return Key("sweep#bookmarks")
+
+    @classmethod
+    def stored(cls) -> "Bookmarks":
+        return store.get(cls, cls().key()) or cls()
+
+
+class Walk:
+    """One sweep's way through the entries older than `cutoff`. It moves `bookmarks`, and does not save them."""
+
+    def __init__(self, bookmarks: Bookmarks, *, shard_count: int, cutoff: datetime, limit: int) -> None:
+        self._bookmarks, self._shard_count = bookmarks, shard_count
+        self._cutoff, self.budget = millis(cutoff), limit
+        self._seen: set[str] = set()
+        self.unread_shards = 0
+
+    def entries(self, before_page: Callable[[], None]) -> Iterator[Item]:
+        """Yield each shard's entries from its cursor on and then, with the budget left, those before the cursors."""
+        marks = self._bookmarks
+        shards = [(marks.first_shard + offset) % self._shard_count for offset in range(self._shard_count)]
+        marks.first_shard = (marks.first_shard + 1) % self._shard_count
+        # A raised TTL can leave a cursor outside the range asked for, which DynamoDB refuses.
+        marks.cursors = {shard: cursor for shard, cursor in marks.cursors.items() if cursor.since < self._cutoff}
+        resumed = dict(marks.cursors)
+        for shard in shards:
+            yield from self._read(shard, resumed.get(shard), self._cutoff, before_page)
+        for shard in shards:
+            if shard in resumed:
+                yield from self._read(shard, None, resumed[shard].since + 1, before_page)
+
+    def _read(self, shard: int, after: Cursor | None, before: int, before_page: Callable[[], None]) -> Iterator[Item]:
+        while self.budget:
+            before_page()
+            size = min(self.budget, _PAGE_SIZE)
+            try:
+                page = _page(shard, after, before, size)
+            except Exception:
+                logger.exception("sweep.shard_failed", shard=shard)
+                self.unread_shards += 1
+                return
+            metrics.observe("sweep_query_items", len(page))
+            # Going round from the head ends where this run began.
+            unseen = list(takewhile(lambda entry: entry.pk not in self._seen, page))
+            self._seen.update(entry.pk for entry in unseen)
+            self.budget -= len(unseen)
+            yield from unseen
+            if len(unseen) < size:
+                self._bookmarks.cursors.pop(shard, None)
+                return
+            after = self._bookmarks.cursors[shard] = Cursor(int(page[-1].pending_since), page[-1].pk)
+
+
+def _page(shard: int, after: Cursor | None, before: int, size: int) -> list[Item]:
+    start = None
+    if after:
+        last = Item(*Key(after.payment_id), pending_shard=str(shard), pending_since=after.since)
+        start = last.serialize(null_check=False)
+    entries = Item.pending_index.query(str(shard), Item.pending_since < before, limit=size, last_evaluated_key=start)
+    return list(entries)

@@ -1,0 +1,116 @@
+"""Making, pausing, resuming and cancelling recurring templates."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from django.db import transaction
+
+from companies.access import Caller
+from core import audit, clock, store
+from core.problems import Conflict, Fault, NotFound, Problem, invalid
+from lifecycle.models import RecurringTemplate
+from lifecycle.schedule import Schedule
+from payments import parties
+from payments.instructions import Instruction
+from payments.models import FundingSource
+from payments.states import FundingMethod
+from payments.storage import idempotency
+from payments.storage.idempotency import KeyTaken, UsedKey
+
+Status = RecurringTemplate.Status
+
+
+def get(company_id: str, template_id: str) -> RecurringTemplate:
+    template = RecurringTemplate.objects.filter(company_id=company_id, pk=template_id).first()
+    if template is None:
+        raise NotFound("recurring template")
+    return template
+
+
+def create(
+    caller: Caller, instructions: Sequence[Instruction], schedule: Schedule, claim: UsedKey
+) -> tuple[RecurringTemplate, bool]:
+    """Return the template made under this idempotency key, and whether this call made it."""
+    fields = _fields_of(caller, instructions, schedule)
+    template = RecurringTemplate(**fields)
+    # A start in the past only fixes the rhythm: nobody means to pay last year's dates today.
+    template.wait_for(0, not_before=_today(template))
+    fields |= {"next_number": template.next_number, "due_at": template.due_at}
+
+    def take_key() -> str:
+        _validate(template, instructions)
+        claim.resource_id = template.id
+        if store.save_each([claim]):
+            raise KeyTaken
+        return template.id
+
+    # The key is stored first, so a repeat finishes the work of a request that died between the two stores.
+    template_id = idempotency.once(claim, take_key, lambda first_id: first_id)
+    with transaction.atomic():
+        stored, is_new = RecurringTemplate.objects.get_or_create(pk=template_id, defaults=fields)
+        if is_new:
+            audit.record(actor=caller.actor, action="recurring.created", subject=template_id)
+    return stored, is_new
+
+
+def pause(caller: Caller, template_id: str, reason: str = "") -> RecurringTemplate:
+    return _move(caller, template_id, Status.PAUSED, "recurring.paused", reason)
+
+
+def resume(caller: Caller, template_id: str, reason: str = "") -> RecurringTemplate:
+    """Go on from the first date that has not passed. Those that passed during the pause are not paid."""
+    return _move(caller, template_id, Status.ACTIVE, "recurring.resumed", reason)
+
+
+def cancel(caller: Caller, template_id: str, reason: str = "") -> RecurringTemplate:
+    return _move(caller, template_id, Status.CANCELLED, "recurring.cancelled", reason)
+
+
+def _move(caller: Caller, template_id: str, status: Status, action: str, reason: str) -> RecurringTemplate:
+    with transaction.atomic():
+        template = RecurringTemplate.objects.select_for_update().filter(company=caller.company, pk=template_id).first()
+        if template is None:
+            raise NotFound("recurring template")
+        if template.status == status:
+            return template
+        if template.status == Status.CANCELLED:
+            raise Conflict("TEMPLATE_CANCELLED", "This template was cancelled. Create a new one.")
+        template.status, template.due_at = status, None
+        if status is Status.ACTIVE:
+            template.wait_for(template.next_number, not_before=_today(template))
+        template.save(update_fields=["status", "next_number", "due_at"])
+        audit.record(actor=caller.actor, action=action, subject=template.id, reason=reason)
+    return template
+
+
+def _fields_of(caller: Caller, instructions: Sequence[Instruction], schedule: Schedule) -> dict[str, object]:
+    banks = FundingSource.objects.filter(company=caller.company, method=FundingMethod.BANK_ACCOUNT)
+    return {
+        "company": caller.company,
+        "created_by": caller.actor,
+        "payments": [one.model_dump(mode="json", by_alias=True, exclude_none=True) for one in instructions],
+        "payment_count": len(instructions),
+        "total_cents": sum(one.amount_cents for one in instructions),
+        "is_card_only": not banks.filter(pk__in={one.funding_source_id for one in instructions}).exists(),
+        "frequency": schedule.frequency,
+        "start_date": schedule.start_date,
+        "end_date": schedule.end_date,
+        "count": schedule.length,
+    }
+
+
+def _validate(template: RecurringTemplate, instructions: Sequence[Instruction]) -> None:
+    faults = [
+        Fault("INVALID_REQUEST", "payDate: A template's schedule gives the pay dates.", f"/payments/{position}/payDate")
+        for position, instruction in enumerate(instructions)
+        if instruction.pay_date
+    ]
+    if faults:
+        raise Problem.of(faults)
+    if template.due_at is None:
+        raise invalid("schedule: All of its dates have passed.", "/schedule")
+    parties.validate(template.company_id, instructions)
+
+
+def _today(template: RecurringTemplate) -> date:
+    return clock.now().astimezone(template.company.zone).date()

@@ -1,0 +1,167 @@
+"""The stale sweep: finds payments that have been pending for too long, and queues their aborts."""
+
+import time
+from collections import Counter, defaultdict
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import msgspec
+import structlog
+from celery import current_app
+
+from companies import flags
+from core import clock, leases, metrics, runtime, store
+from core.models import RuntimeSettings
+from core.problems import Conflict
+from core.table import Item
+from lifecycle import kill_switch
+from lifecycle.models import SweepRun
+from lifecycle.pending_index import Bookmarks, Walk
+from payments import identity
+from payments.rules.aborting import Verdict, decide_expiry
+
+logger = structlog.get_logger()
+
+SCHEDULER = "scheduler"
+LEASE_NAME = "sweep"
+LEASE_TIME = timedelta(seconds=30)
+_HISTORY_KEPT = timedelta(days=90)
+
+
+class Finding(msgspec.Struct, rename="camel"):
+    payment_id: str
+    company_id: str | None
+    waiting_since: datetime
+    verdict: Verdict
+
+
+class Result(NamedTuple):
+    run: SweepRun
+    # The entries past the TTL that were examined: `ABORT`, or why not.
+    findings: list[Finding]
+
+
+class AlreadyRunning(Conflict):
+    def __init__(self) -> None:
+        super().__init__("SWEEP_IN_PROGRESS", "Another sweep is running. Try again in a moment.")
+
+
+def run(*, dry_run: bool = False, actor: str = SCHEDULER) -> Result:
+    """Sweep once, or raise AlreadyRunning. A dry run aborts nothing and moves no cursor."""
+    began, settings, is_enabled = time.monotonic(), runtime.stored(), kill_switch.sweep_is_enabled()
+    record = SweepRun(actor=actor, dry_run=dry_run, ttl_minutes=settings.instruction_ttl_minutes)
+    findings: list[Finding] = []
+    if is_enabled or dry_run:
+        try:
+            with leases.hold(LEASE_NAME, LEASE_TIME) as lease:
+                findings = _Sweep(record, settings, lease, is_enabled).go()
+        except leases.LeaseTaken:
+            raise AlreadyRunning from None
+    if not is_enabled:
+        record.outcome = SweepRun.Outcome.SWITCHED_OFF
+    record.seconds = round(time.monotonic() - began, 3)
+    _report(record)
+    return Result(record, findings)
+
+
+class _Sweep:
+    def __init__(self, record: SweepRun, settings: RuntimeSettings, lease: leases.Lease, is_enabled: bool) -> None:
+        self._record, self._settings, self._lease, self._is_enabled = record, settings, lease, is_enabled
+        self._findings: list[Finding] = []
+
+    def go(self) -> list[Finding]:
+        record, bookmarks = self._record, Bookmarks.stored()
+        walk = Walk(
+            bookmarks,
+            shard_count=self._settings.sweep_shards_ever_used,
+            cutoff=record.started_at - self._settings.instruction_ttl,
+            limit=self._settings.sweep_max_candidates,
+        )
+        try:
+            for entry in walk.entries(self._keep_lease):
+                self._examine(entry)
+            if not walk.budget:
+                record.outcome = SweepRun.Outcome.LIMIT_REACHED
+        except leases.LeaseTaken:
+            record.outcome = SweepRun.Outcome.LEASE_LOST
+        record.failed += walk.unread_shards
+        reasons = Counter(finding.verdict for finding in self._findings if finding.verdict is not Verdict.ABORT)
+        record.skipped, record.skip_reasons = reasons.total(), dict(reasons)
+        self._dispatch()
+        if not record.dry_run:
+            # If another run moved them meanwhile, its bookmarks stand.
+            store.save_each([bookmarks])
+        return self._findings
+
+    def _keep_lease(self) -> None:
+        if self._lease.until and self._lease.until - clock.now() < LEASE_TIME / 2:
+            self._lease.renew(LEASE_TIME)
+
+    def _examine(self, entry: Item) -> None:
+        self._record.examined += 1
+        try:
+            since = datetime.fromtimestamp(entry.pending_since / 1000, UTC)
+            finding = Finding(entry.pk, entry.pending_company, since, self._screen(entry, since))
+        except Exception:
+            logger.exception("sweep.candidate_failed", payment_id=entry.pk)
+            self._record.failed += 1
+            return
+        self._findings.append(finding)
+        if finding.verdict is Verdict.ABORT and not self._record.dry_run:
+            metrics.observe("sweep_candidate_age_seconds", (self._record.started_at - since).total_seconds())
+
+    def _screen(self, entry: Item, since: datetime) -> Verdict:
+        """Judge by the index's projection alone. It may lag, so the abort judges again."""
+        if None in (entry.pending_company, entry.pending_status, entry.pending_awaits_approval):
+            return Verdict.INCOMPLETE_PROJECTION
+        verdict = decide_expiry(
+            status=entry.pending_status,
+            awaits_approval=entry.pending_awaits_approval,
+            waiting_since=since,
+            now=self._record.started_at,
+            ttl=self._settings.instruction_ttl,
+        )
+        if verdict is not Verdict.ABORT:
+            return verdict
+        if not flags.is_enabled(flags.STALE_SWEEP, entry.pending_company):
+            return Verdict.COMPANY_FLAG_OFF
+        return Verdict.ABORT if self._is_enabled else Verdict.SWEEP_OFF
+
+    def _dispatch(self) -> None:
+        """Queue one task for each batch, so that its header is read and written once."""
+        batches = defaultdict(list)
+        for finding in self._findings:
+            if finding.verdict is Verdict.ABORT:
+                batches[finding.company_id, identity.batch_id_of(finding.payment_id)].append(finding.payment_id)
+        for (company_id, batch_id), payment_ids in batches.items():
+            try:
+                if not self._record.dry_run:
+                    arguments = (company_id, sorted(payment_ids))
+                    current_app.send_task("lifecycle.tasks.expire", arguments, queue="lifecycle", ignore_result=True)
+                self._record.dispatched += len(payment_ids)
+            except Exception as error:
+                logger.warning("sweep.dispatch_failed", batch_id=batch_id, error=type(error).__name__)
+                self._record.failed += len(payment_ids)
+
+
+def _report(record: SweepRun) -> None:
+    counts = {name: getattr(record, name) for name in ("dispatched", "skipped", "failed")}
+    record.is_idle = record.actor == SCHEDULER and not (record.dispatched or record.failed)
+    record.save()
+    if record.actor == SCHEDULER:
+        SweepRun.objects.filter(is_idle=True, pk__lt=record.pk).delete()
+        SweepRun.objects.filter(started_at__lt=record.started_at - _HISTORY_KEPT).delete()
+    log = logger.debug if record.is_idle else logger.info
+    log(
+        "sweep.ran",
+        actor=record.actor,
+        dry_run=record.dry_run,
+        outcome=record.outcome,
+        examined=record.examined,
+        **counts,
+    )
+    if not record.dry_run:
+        metrics.count("sweep_runs", outcome=record.outcome)
+        metrics.observe("sweep_seconds", record.seconds)
+        for result, count in counts.items():
+            metrics.count("sweep_candidates", count, result=result)
