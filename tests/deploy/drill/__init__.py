@@ -1,0 +1,1 @@
+"""The real-process drill that scripts/drill runs."""
