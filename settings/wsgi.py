@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
+from django.conf import settings
 from django.core.handlers.exception import convert_exception_to_response
-from django.core.handlers.wsgi import WSGIHandler
+from django.core.handlers.wsgi import LimitedStream, WSGIHandler, WSGIRequest
 from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings.base")
@@ -14,6 +15,16 @@ _site = get_wsgi_application()
 from core.middleware import traced  # noqa: E402
 
 _API_PREFIXES = ("/api/v1/", "/ops/v1/", "/sandbox/v1/", "/healthz", "/readyz", "/metrics")
+
+
+class _Request(WSGIRequest):
+    """Django takes a chunked body for an empty one, and to `/abort` or `/approve` an empty one means every payment."""
+
+    def __init__(self, environ: dict[str, Any]) -> None:
+        super().__init__(environ)
+        if not environ.get("CONTENT_LENGTH"):
+            # One byte too many is enough for Django to refuse it.
+            self._stream = LimitedStream(environ["wsgi.input"], settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
 
 
 class _ApiHandler(WSGIHandler):
@@ -28,6 +39,7 @@ class _ApiHandler(WSGIHandler):
 
 
 _api = _ApiHandler()
+_api.request_class = _site.request_class = _Request
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:

@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, TypeVar
 
+import msgspec
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.core.validators import validate_email
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 from pydantic.alias_generators import to_camel
 from rest_framework.request import Request
 
-from core.problems import MAX_FAULTS, Fault, Problem
+from core.problems import MAX_FAULTS, Fault, Problem, invalid
 
 _PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
+# Parsed, a value takes a hundred times its two bytes. This allows 10,000 payments of ten bills each.
+MAX_JSON_VALUES = 500_000
 
 
 class Input(BaseModel):
@@ -62,8 +65,11 @@ M = TypeVar("M", bound=BaseModel)
 
 def parse_body(request: Request, model: type[M]) -> M:
     """Return the JSON body, an absent one counting as `{}`, or raise a problem that lists its faults."""
+    body = request.body.removeprefix(b"\xef\xbb\xbf") or b"{}"
+    if len(body) > MAX_JSON_VALUES and sum(map(body.count, b",{[")) > MAX_JSON_VALUES:
+        raise invalid(f"The body has more than {MAX_JSON_VALUES:,} values. Send it in smaller parts.")
     try:
-        return model.model_validate_json(request.body.removeprefix(b"\xef\xbb\xbf") or b"{}")
+        return model.model_validate_json(body)
     except ValidationError as error:
         raise Problem.of(faults_of(error)) from None
 
@@ -76,7 +82,9 @@ def parse_query(request: Request, model: type[M]) -> M:
 
 
 def faults_of(error: ValidationError) -> list[Fault]:
-    found = error.errors(include_url=False, include_context=False, include_input=False)[:MAX_FAULTS]
+    # `errors()` would build a dict for each of what can be half a million.
+    listed = error.json(include_url=False, include_context=False, include_input=False)
+    found = map(msgspec.json.decode, msgspec.json.decode(listed, type=list[msgspec.Raw])[:MAX_FAULTS])
     return [Fault("INVALID_REQUEST", _describe(item["loc"], item["msg"]), _pointer(item["loc"])) for item in found]
 
 
