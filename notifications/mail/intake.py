@@ -1,0 +1,109 @@
+"""Decides which events call for mail, and stores that. Hearing of an event again changes nothing."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from more_itertools import map_reduce
+
+from core import clock
+from core.records import Key
+from notifications import parcels
+from notifications.mail.outbox import Notice, Outbox, Topic, partition_of
+from payments.rules.milestones import Milestone
+from payments.states import AbortReason, Stage
+from payments.storage.event_log import Event
+
+_SHORT_WAIT = timedelta(seconds=1) if settings.SANDBOX else timedelta(seconds=30)
+_LONG_WAIT = timedelta(seconds=6) if settings.SANDBOX else timedelta(minutes=10)
+# Keeps a record well inside DynamoDB's item size. Past it, the company has heard enough of one topic for an hour.
+_MOST_GATHERED = 10_000
+
+_AT_ONCE: dict[str, Topic] = {
+    "payment.settled": Topic.REMITTANCE,
+    "payment.failed": Topic.CORRECTION,
+    "batch.expiry_warning": Topic.EXPIRY_WARNING,
+    "recurring.occurrence_refused": Topic.OCCURRENCE_REFUSED,
+    Milestone.COMPLETED: Topic.COMPLETED,
+    Milestone.OUTCOME_CHANGED: Topic.OUTCOME_CHANGED,
+    Milestone.FAILURES_FOUND: Topic.FAILURES_FOUND,
+    Milestone.APPROVAL_REQUESTED: Topic.APPROVAL_REQUEST,
+    Milestone.APPROVAL_REMINDER: Topic.APPROVAL_REMINDER,
+}
+# These come in crowds, so the first waits for the others and one mail covers them.
+GATHERED: dict[str, tuple[Topic, timedelta]] = {
+    "vendor.account_changed": (Topic.ACCOUNT_EDITED, _SHORT_WAIT),
+    "payment.funding_returned": (Topic.FUNDING_RETURNED, _SHORT_WAIT),
+    "payment.refund_failed": (Topic.REFUND_FAILED, _SHORT_WAIT),
+    # Any other block is reported along with the failure that caused it.
+    "payment.refund_cancelled": (Topic.ACCOUNT_BLOCKED, _SHORT_WAIT),
+    "payment.booking_needs_attention": (Topic.BOOKING_NEEDS_ATTENTION, _LONG_WAIT),
+}
+
+
+def take(company_id: str, events: Sequence[Event]) -> None:
+    now = clock.now()
+    for batch_id, of_batch in parcels.by_batch([event for event in events if _is_told_at_once(event)]).items():
+        notices = [_noting(Notice(topic=_AT_ONCE[event.type], event_ids=[], next_at=now), event) for event in of_batch]
+        _add(company_id, batch_id, of_batch[0].id, notices)
+
+    for batch_id in parcels.by_batch([event for event in events if _is_expiry(event)]):
+        occasion = f"expiry of {batch_id}"
+        _add(
+            company_id,
+            batch_id,
+            occasion,
+            [Notice(topic=Topic.EXPIRED, event_ids=[occasion], next_at=now + _LONG_WAIT)],
+        )
+
+    gathered = [event for event in events if event.type in GATHERED]
+    for key, alike in map_reduce(gathered, lambda event: gathering(company_id, event.type, event.created_at)).items():
+        _gather(company_id, key, alike)
+
+
+def gathering(company_id: str, event_type: str, at: datetime) -> Key:
+    """Return the key of the outbox that gathers a company's events of one type and hour."""
+    return Key(partition_of(company_id), parcels.digest(event_type, int(at.timestamp()) // 3600))
+
+
+def _is_told_at_once(event: Event) -> bool:
+    if event.type == "payment.failed":
+        return bool(event.data["failureDetails"]["stage"] == Stage.DELIVERY)
+    return event.type in _AT_ONCE
+
+
+def _is_expiry(event: Event) -> bool:
+    return event.type == "payment.aborted" and event.data["abortReason"] == AbortReason.EXPIRED
+
+
+def _noting(notice: Notice, event: Event) -> Notice:
+    notice.event_ids.append(event.id)
+    if "paymentId" in event.data:
+        notice.payment_ids.append(event.data["paymentId"])
+    # A batch's counts are read again at sending.
+    elif "counts" not in event.data:
+        notice.facts.append(event.data)
+    return notice
+
+
+def _add(company_id: str, batch_id: str | None, occasion: str, notices: list[Notice]) -> None:
+    pk, sk = partition_of(batch_id or company_id), parcels.digest(occasion)
+    parcels.add(Outbox(pk=pk, sk=sk, company_id=company_id, batch_id=batch_id, messages=notices))
+
+
+def _gather(company_id: str, key: Key, events: Sequence[Event]) -> None:
+    topic, wait = GATHERED[events[0].type]
+
+    def join(outbox: Outbox | None) -> Outbox | None:
+        outbox = outbox or Outbox(pk=key.pk, sk=key.sk, company_id=company_id, messages=[])
+        heard = {event_id for notice in outbox.messages for event_id in notice.event_ids}
+        new = [event for event in events if event.id not in heard]
+        if not new or len(heard) >= _MOST_GATHERED:
+            return None
+        if not outbox.messages or not outbox.is_untouched(outbox.messages[-1]):
+            outbox.messages.append(Notice(topic=topic, event_ids=[], next_at=clock.now() + wait))
+        for event in new:
+            _noting(outbox.messages[-1], event)
+        return outbox
+
+    parcels.change(Outbox, key, join)

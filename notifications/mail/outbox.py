@@ -1,0 +1,60 @@
+"""Mail that is to be sent, or was. A notice holds its occasion only: it is written from the facts at sending."""
+
+from enum import StrEnum
+from typing import Any
+
+from core.records import Lane
+from notifications.parcels import CLAIM, Message, Parcel
+
+MAIL_JOB = "mail"
+
+
+class Topic(StrEnum):
+    REMITTANCE = "remittance"
+    CORRECTION = "correction"
+    COMPLETED = "completed"
+    OUTCOME_CHANGED = "outcome_changed"
+    FAILURES_FOUND = "failures_found"
+    EXPIRED = "expired"
+    EXPIRY_WARNING = "expiry_warning"
+    APPROVAL_REQUEST = "approval_request"
+    APPROVAL_REMINDER = "approval_reminder"
+    ACCOUNT_EDITED = "account_edited"
+    ACCOUNT_BLOCKED = "account_blocked"
+    FUNDING_RETURNED = "funding_returned"
+    REFUND_FAILED = "refund_failed"
+    BOOKING_NEEDS_ATTENTION = "booking_needs_attention"
+    OCCURRENCE_REFUSED = "occurrence_refused"
+    STAFF = "staff"
+
+
+TO_VENDORS = (Topic.REMITTANCE, Topic.CORRECTION)
+
+
+class Notice(Message, kw_only=True):
+    topic: Topic
+    event_ids: list[str]
+    payment_ids: list[str] = []
+    # The data of events that are about no payment.
+    facts: list[dict[str, Any]] = []
+    sent_to: list[str] = []
+
+
+class Outbox(Parcel[Notice], kw_only=True):
+    batch_id: str | None = None
+
+    def lane(self) -> Lane:
+        # A company's own mail does not queue behind thousands of remittances.
+        for_vendors = all(notice.topic in TO_VENDORS for notice in self.messages)
+        return Lane(MAIL_JOB, self.company_id, "vendors" if for_vendors else "")
+
+    def is_untouched(self, notice: Notice) -> bool:
+        """Whether no sender has begun on the notice. Once one has, its Message-ID may be spent."""
+        if notice.attempts or notice.waits or notice.next_at is None:
+            return False
+        return self.claimed_until is None or notice.next_at > self.claimed_until - CLAIM
+
+
+def partition_of(owner_id: str) -> str:
+    """Mail about one batch is kept together, and the rest by company."""
+    return f"mail-{owner_id}"

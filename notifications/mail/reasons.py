@@ -1,0 +1,71 @@
+"""Why a payment went unpaid, and what its company can do next."""
+
+from notifications.mail.listing import Reason
+from payments.payment import Payment
+from payments.payment_parts import ChoreKind
+from payments.rules import failures
+from payments.rules.chores import account_of
+from payments.states import AbortReason, Change, Stage
+from rails import return_codes
+from rails.transfers import FailureType, Kind, State
+
+_NEXT_STEPS = {
+    FailureType.ISSUER_DECLINED: "Ask the card's issuer or choose another funding source, then reschedule.",
+    FailureType.CARD_UNUSABLE: "Reissue from another funding source.",
+    FailureType.SKIPPED_AFTER_PRIOR_DECLINE: "Nothing was charged. Reschedule, from another funding source if need be.",
+    FailureType.RISK_DECLINED: "Ask Billpay's operator about the check, or reissue from another funding source.",
+    FailureType.NOT_PROCESSED: "It is safe to reschedule.",
+    FailureType.INSUFFICIENT_FUNDS: "This debit may not be presented again. Reissue from another funding source.",
+    FailureType.ACCOUNT_UNUSABLE: "Correct the account's details, then reissue.",
+    FailureType.UNAUTHORIZED: "Ask your bank to allow these debits, or reissue from another funding source.",
+    FailureType.UNKNOWN: "Ask Billpay's operator before paying again.",
+}
+_ABORTS = {
+    AbortReason.REQUESTED: Reason("Stopped on request"),
+    AbortReason.REJECTED: Reason("Rejected by an approver"),
+    AbortReason.RECALLED: Reason("Recalled", "What was collected is refunded."),
+    AbortReason.EXPIRED: Reason(
+        "Expired before being sent", "No money moved. Submit a new batch for whatever is still to be paid."
+    ),
+}
+
+
+def why_unpaid(payment: Payment) -> Reason:
+    details = failures.details_of(payment)
+    if details is None:
+        return _ABORTS[payment.abort_reason or AbortReason.REQUESTED]
+    code = return_codes.lookup(details.code)
+    next_step = code.next_step if code.is_known and not code.presents_again else _NEXT_STEPS[details.type]
+    title = f"{code.meaning.rstrip('.')} ({code.code})" if code.is_known else details.message
+    side = "Not delivered" if details.stage is Stage.DELIVERY else "Not collected"
+    return Reason(f"{'Returned after settling' if came_back(payment) else side}: {title}", next_step)
+
+
+def came_back(payment: Payment) -> bool:
+    return payment.failure is not None and any(entry.type == Change.SETTLED for entry in payment.events)
+
+
+def aftermath(payment: Payment) -> list[str]:
+    """Say what has followed from a payment's end."""
+    notes = blocks(payment)
+    if payment.rescheduled_to:
+        notes.append(f"Already sent again as {payment.rescheduled_to}.")
+    if payment.is_funded:
+        refund = payment.latest(Kind.REFUND)
+        state = refund and refund.state
+        if state in (State.RETURNED, State.DECLINED):
+            notes.append("Its refund failed.")
+        else:
+            notes.append("Refunded to you." if state is State.SETTLED else "The money will be refunded to you.")
+    return notes
+
+
+def blocks(payment: Payment) -> list[str]:
+    """Name the accounts that were blocked because of this payment."""
+    notes = []
+    for transfer in payment.transfers:
+        if ChoreKind.BLOCK_ACCOUNT in transfer.noted and (account := account_of(payment, transfer)):
+            owner = "The vendor's" if transfer.kind is Kind.DELIVERY else "Your"
+            is_card = payment.is_card_funded and transfer.kind is not Kind.DELIVERY
+            notes.append(f"{owner} {'card' if is_card else f'account ending {account.last4}'} is now blocked.")
+    return notes

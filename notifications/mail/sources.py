@@ -1,0 +1,45 @@
+"""The facts that one outbox's letters are written from, each read once and after the outbox was claimed."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from companies.models import Company
+from core import store
+from notifications.mail.outbox import TO_VENDORS, Notice, Outbox, Topic
+from payments.batch import Batch
+from payments.models import Vendor
+from payments.payment import Payment
+from payments.storage import reading
+
+
+class Sources:
+    def __init__(self, outbox: Outbox, due: Sequence[Notice]) -> None:
+        self._outbox, self._due = outbox, due
+
+    @cached_property
+    def company(self) -> Company:
+        return Company.objects.get(pk=self._outbox.company_id)
+
+    @cached_property
+    def batch(self) -> Batch:
+        return reading.get_batch(self._outbox.company_id, self._outbox.batch_id or "")
+
+    @cached_property
+    def vendors_payments(self) -> dict[str, Payment]:
+        wanted = [notice.payment_ids[0] for notice in self._due if notice.topic in TO_VENDORS]
+        return {payment.id: payment for payment in reading.load(wanted)}
+
+    @cached_property
+    def vendor_addresses(self) -> dict[str, str]:
+        vendor_ids = {payment.vendor_id for payment in self.vendors_payments.values()}
+        return dict(Vendor.objects.filter(pk__in=vendor_ids).values_list("id", "email"))
+
+    @cached_property
+    def remittances(self) -> dict[str, Notice]:
+        """The remittance notices of the whole batch, by payment id."""
+        return {
+            notice.payment_ids[0]: notice
+            for outbox in store.partition(Outbox, self._outbox.pk, page_size=200)
+            for notice in outbox.messages
+            if notice.topic is Topic.REMITTANCE
+        }

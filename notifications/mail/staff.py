@@ -1,0 +1,34 @@
+"""Mail to those who run the service."""
+
+from django.conf import settings
+
+from core import clock, metrics, store
+from core.ids import new_id
+from notifications import parcels
+from notifications.mail import post
+from notifications.mail.letters import NEUTRAL, Letter, Unsaid, Verbatim
+from notifications.mail.outbox import Notice, Outbox, Topic, partition_of
+
+
+def send_to_staff(subject: str, text: str, *, once: str | None = None) -> None:
+    """Queue a mail to `OPERATIONS_EMAILS`, with retries. Calls that give the same `once` send one mail."""
+    occasion = once or new_id("staff")
+    notice = Notice(
+        topic=Topic.STAFF, event_ids=[occasion], facts=[{"subject": subject, "text": text}], next_at=clock.now()
+    )
+    try:
+        parcels.add(Outbox(pk=partition_of("staff"), sk=parcels.digest(occasion), company_id="", messages=[notice]))
+    except store.StoreUnavailable:
+        # That DynamoDB is away is just what an alert may have to say.
+        if settings.OPERATIONS_EMAILS:
+            with post.opened() as connection:
+                connection.send(letter(notice), notice, "")
+            metrics.count("mails", outcome="delivered")
+
+
+def letter(notice: Notice, _sources: object = None) -> Letter:
+    if not settings.OPERATIONS_EMAILS:
+        raise Unsaid("BILLPAY_OPERATIONS_EMAILS is not set.")
+    subject, text = notice.facts[0]["subject"], notice.facts[0]["text"]
+    footer = f"Sent by Billpay to the staff of {settings.PUBLIC_URL}/admin/"
+    return Letter(settings.OPERATIONS_EMAILS, subject, subject, NEUTRAL, [Verbatim(text)], footer)

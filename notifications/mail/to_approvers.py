@@ -1,0 +1,77 @@
+"""Requests for approval, and reminders."""
+
+from collections.abc import Sequence
+
+from companies import keys
+from companies.models import Role
+from notifications.mail import about_batches, listing
+from notifications.mail.letters import WARNING, Letter, Unsaid, counted
+from notifications.mail.listing import Reason
+from notifications.mail.outbox import Notice, Topic
+from notifications.mail.sources import Sources
+from payments.payment import Payment
+from payments.states import HoldReason, Phase
+
+# Gravest first.
+_REASONS = {
+    HoldReason.BANK_DETAILS_CHANGED: Reason(
+        "The vendor's bank account was changed", "Confirm it by calling the vendor on a number that you already had."
+    ),
+    HoldReason.POSSIBLE_DUPLICATE: Reason(
+        "Possible duplicate", "You can leave out the repeated bills and pay the rest."
+    ),
+    HoldReason.OVER_THRESHOLD: Reason("Over the approval threshold"),
+}
+
+
+def request(notice: Notice, sources: Sources) -> Letter:
+    held = about_batches.payments_in(sources, [Phase.HELD])
+    if not held:
+        raise Unsaid("Nothing awaited approval any more.")
+    held.sort(key=lambda payment: (list(_REASONS).index(_gravest(payment)), -payment.amount_cents))
+    listed = listing.by_reason(held, lambda payment: _REASONS[_gravest(payment)], _particulars)
+    headline = "Approval still needed" if notice.topic is Topic.APPROVAL_REMINDER else "Approval needed"
+    summary = f"{counted(len(held), 'payment')}, {listing.total_of(held)}"
+    return Letter(
+        to=_approvers(sources, held) or [sources.company.email],
+        subject=f"{headline}: {summary}",
+        title=headline,
+        colour=WARNING,
+        blocks=[
+            f"{about_batches.named(sources)} has {summary} in all, on hold until an approver approves or rejects. "
+            "That must be someone other than whoever made the batch.",
+            *listed.blocks,
+        ],
+        footer=about_batches.footer(sources),
+        csv=listed.csv,
+    )
+
+
+def _approvers(sources: Sources, held: Sequence[Payment]) -> list[str]:
+    """Leave out the maker, and whoever edited the account of every held payment, under any key of theirs."""
+    editors = {payment.payee.unapproved_edit_by for payment in held}
+    barred_keys = {sources.batch.created_by, *(editors if len(editors) == 1 else ())}
+    with_address = list(sources.company.api_keys.exclude(email="").order_by("id"))
+    barred = {key.email.casefold() for key in with_address if key.id in barred_keys}
+    able = {key.email.casefold(): key.email for key in with_address if Role.APPROVE in key.roles and keys.is_valid(key)}
+    return [address for folded, address in able.items() if folded not in barred]
+
+
+def _gravest(payment: Payment) -> HoldReason:
+    return next(reason for reason in _REASONS if reason in payment.holds)
+
+
+def _particulars(payment: Payment) -> list[str]:
+    notes = []
+    if HoldReason.BANK_DETAILS_CHANGED in payment.holds and payment.payee.account:
+        notes.append(f"The new account ends in {payment.payee.account.last4}.")
+    places = {None: "already paid in QuickBooks", payment.id: "twice in this payment"}
+    repeats = []
+    for repeat in payment.duplicates:
+        place = places.get(repeat.match_payment_id, f"also in {repeat.match_payment_id}")
+        repeats.append(f"{payment.bills[repeat.index].number} ({place})")
+    if repeats:
+        notes.append(f"Repeated: {listing.a_few(repeats)}.")
+    if HoldReason.OVER_THRESHOLD in payment.holds and len(payment.holds) > 1:
+        notes.append("Also over the approval threshold.")
+    return notes

@@ -1,0 +1,124 @@
+"""What a company is told apart from its batches' outcomes."""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+
+import msgspec
+
+from notifications.mail import listing, reasons
+from notifications.mail.letters import BAD, WARNING, Block, Letter, Row, Table, Unsaid, counted, long_date
+from notifications.mail.listing import Reason
+from notifications.mail.outbox import Notice
+from notifications.mail.sources import Sources
+from payments.booking import BookingStatus
+from payments.payment import Payment
+from payments.storage import reading
+from rails import return_codes
+from rails.transfers import Kind
+
+_EDITS_LISTED = 200
+
+
+def account_edited(notice: Notice, sources: Sources) -> Letter:
+    edits, names = notice.facts, dict(sources.company.api_keys.values_list("id", "name"))
+    vendor_count = len({edit["vendorId"] for edit in edits})
+    rows = [
+        Row(edit["vendorName"], f"now ends in {edit['last4']}", [f"By {_actor(edit['changedBy'], names)}"])
+        for edit in edits[:_EDITS_LISTED]
+    ]
+    if more := edits[_EDITS_LISTED:]:
+        rows.append(Row("Further changes, which your events list", f"{len(more):,}"))
+    whose = edits[0]["vendorName"] if vendor_count == 1 else counted(vendor_count, "vendor")
+    blocks: list[Block] = [
+        "Payments to a changed account are held until someone other than its editor approves one. "
+        "First confirm the change by calling the vendor on a number that you already had: "
+        "a false request to change bank details is a common fraud.",
+        Table(rows),
+    ]
+    return _letter(sources, "Vendor bank account changed", whose, WARNING, blocks)
+
+
+def occurrence_refused(notice: Notice, sources: Sources) -> Letter:
+    [refusal] = notice.facts
+    day = long_date(msgspec.convert(refusal["nominalDate"], date))
+    blocks = [
+        f"The recurring payment for {day} was refused, so nothing was collected or paid.",
+        f"Why: {refusal['detail']}",
+        "Mend the cause before the next date, and submit this date's payments as a batch if they are still owed.",
+        f"Template: {refusal['templateId']}",
+    ]
+    return _letter(sources, "Recurring payment not made", day, BAD, blocks)
+
+
+def funding_returned(notice: Notice, sources: Sources) -> Letter:
+    opening = (
+        "Your bank returned the debit after the money had been paid out, so you owe the amount below. "
+        "Billpay's operator will arrange repayment with you. Do not pay these bills again on account of this."
+    )
+    return _about_payments(sources, "Debit returned after payout", opening, _payments(notice), _why_debit_came_back)
+
+
+def refund_failed(notice: Notice, sources: Sources) -> Letter:
+    def why(payment: Payment) -> Reason:
+        refund = payment.latest(Kind.REFUND)
+        code = return_codes.lookup(refund and refund.code)
+        return Reason(f"{code.meaning.rstrip('.')} ({code.code})" if code.is_known else "The refund was declined")
+
+    opening = (
+        "A refund to you did not go through. The money is still yours, and Billpay's operator has been told. "
+        "Let them know when your account can take it."
+    )
+    owed = [payment for payment in _payments(notice) if payment.is_funded and not payment.settled_at(Kind.REFUND)]
+    return _about_payments(sources, "Refund failed", opening, owed, why)
+
+
+def account_blocked(notice: Notice, sources: Sources) -> Letter:
+    opening = (
+        "Your bank returned the debit for a payment that had already been stopped. You owe nothing for it, "
+        "but the account cannot fund payments now. Use another, or ask Billpay's operator to lift the block."
+    )
+    blocking = [payment for payment in _payments(notice) if reasons.blocks(payment)]
+    return _about_payments(sources, "Funding account blocked", opening, blocking, _why_debit_came_back)
+
+
+def booking_needs_attention(notice: Notice, sources: Sources) -> Letter:
+    def why(payment: Payment) -> Reason:
+        return Reason(payment.booking.cause or "QuickBooks refused it", payment.booking.remedy or "")
+
+    opening = "QuickBooks could not be brought up to date. The payments themselves are not affected."
+    stuck = [payment for payment in _payments(notice) if payment.booking.status is BookingStatus.NEEDS_ATTENTION]
+    return _about_payments(sources, "QuickBooks needs attention", opening, stuck, why, colour=WARNING)
+
+
+def _payments(notice: Notice) -> list[Payment]:
+    return reading.load(sorted(notice.payment_ids))
+
+
+def _actor(actor: str, key_names: dict[str, str]) -> str:
+    return f"the key “{key_names[actor]}”" if actor in key_names else actor
+
+
+def _why_debit_came_back(payment: Payment) -> Reason:
+    funding = payment.latest(Kind.FUNDING)
+    code = return_codes.lookup(funding and funding.code)
+    return Reason(f"{code.meaning.rstrip('.')} ({code.code})")
+
+
+def _about_payments(
+    sources: Sources,
+    title: str,
+    opening: str,
+    payments: Sequence[Payment],
+    why: Callable[[Payment], Reason],
+    colour: str = BAD,
+) -> Letter:
+    if not payments:
+        raise Unsaid("Nothing needed the company's attention by then.")
+    listed = listing.by_reason(payments, why, reasons.blocks)
+    summary = f"{counted(len(payments), 'payment')}, {listing.total_of(payments)}"
+    return _letter(sources, title, summary, colour, [opening, *listed.blocks])._replace(csv=listed.csv)
+
+
+def _letter(sources: Sources, title: str, summary: str, colour: str, blocks: Sequence[Block]) -> Letter:
+    company = sources.company
+    return Letter([company.email], f"{title}: {summary}", title, colour, blocks, f"Sent by Billpay to {company.name}.")

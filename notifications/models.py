@@ -1,0 +1,31 @@
+from functools import partial
+
+from django.db import models
+
+from companies.models import Company
+from core import clock
+from core.fields import SealedField
+from core.ids import new_id
+
+MAX_URL_LENGTH = 2000
+
+
+class WebhookEndpoint(models.Model):
+    id = models.CharField(primary_key=True, max_length=40, default=partial(new_id, "whe"), editable=False)
+    company = models.ForeignKey(Company, on_delete=models.PROTECT, related_name="webhook_endpoints")
+    url = models.CharField("URL", max_length=MAX_URL_LENGTH)
+    event_types = models.JSONField(null=True, blank=True, help_text="Empty means every type.")
+    sealed_secret = SealedField(editable=False)
+    # After a rotation, deliveries are signed with this as well, until its time is up.
+    sealed_old_secret = SealedField(blank=True, editable=False)
+    old_secret_expires_at = models.DateTimeField(null=True, blank=True, editable=False)
+    created_at = models.DateTimeField(default=clock.now, editable=False)
+    disabled_at = models.DateTimeField(null=True, blank=True, editable=False)
+
+    def __str__(self) -> str:
+        return self.id
+
+    def wants(self, event_type: str) -> bool:
+        return not self.event_types or not {event_type, f"{event_type.partition('.')[0]}.*"}.isdisjoint(
+            self.event_types
+        )

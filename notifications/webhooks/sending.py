@@ -1,0 +1,114 @@
+"""The job that delivers one endpoint's webhooks, to Standard Webhooks."""
+
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from http import HTTPStatus
+
+import msgspec
+import structlog
+from standardwebhooks import Webhook
+
+from core import audit, clock, metrics, redis, work
+from core.records import Due, Lane
+from notifications import parcels
+from notifications.models import WebhookEndpoint
+from notifications.parcels import State, Turn
+from notifications.webhooks import endpoints, transport
+from notifications.webhooks.deliveries import Delivery, Shipment
+
+logger = structlog.get_logger()
+
+# Worker threads. Receivers that proved slow share a few of their own, and leave the others to prompt ones.
+_PROMPT_THREADS, _SLOW_THREADS = 12, 4
+_SLOW_SECONDS = 2
+_SLOW_MARK_SECONDS = 3600
+# The receiver is overloaded or away, so the next event would fare no better.
+_BACK_OFF = (429, 502, 503, 504)
+
+
+def limits(lane: Lane) -> list[tuple[str, int]]:
+    is_slow = redis.client().exists(_slow_mark(lane))
+    return [(str(lane), 1), ("slow_webhooks", _SLOW_THREADS) if is_slow else ("webhooks", _PROMPT_THREADS)]
+
+
+def send_due(lane: Lane, members: Sequence[str]) -> None:
+    began = time.monotonic()
+    for position, member in enumerate(members):
+        if time.monotonic() - began > _SLOW_SECONDS:
+            # Give the thread back between shipments.
+            work.hint(Due(lane, left, datetime.fromtimestamp(0, UTC)) for left in members[position:])
+            return
+        with parcels.turn_at(Shipment, member) as turn:
+            if turn:
+                _take_turn(lane, turn)
+
+
+def _take_turn(lane: Lane, turn: Turn[Shipment]) -> None:
+    endpoint = WebhookEndpoint.objects.filter(pk=lane.channel).first()
+    if endpoint is None or endpoint.disabled_at:
+        _drop(turn, turn.messages, "The endpoint is disabled." if endpoint else "The endpoint was deleted.")
+        return
+    signers, slowest = [Webhook(secret) for secret in endpoints.secrets_in_force(endpoint)], 0.0
+    with transport.connection(endpoint.url) as post:
+        for position, delivery in enumerate(turn.messages):
+            began = time.monotonic()
+            status = _deliver(turn, delivery, signers, post)
+            slowest = max(slowest, time.monotonic() - began)
+            if status == HTTPStatus.GONE:
+                _disable(endpoint)
+                _drop(turn, turn.messages[position:], "The endpoint is disabled.")
+                break
+            if status is None or status in _BACK_OFF:
+                turn.put_off(turn.messages[position:])
+                break
+            if delivery.state is State.PENDING:
+                turn.put_off([delivery])
+            if turn.is_over():
+                break
+    with redis.best_effort():
+        if slowest > _SLOW_SECONDS:
+            redis.client().set(_slow_mark(lane), 1, ex=_SLOW_MARK_SECONDS)
+        else:
+            redis.client().delete(_slow_mark(lane))
+
+
+def _deliver(turn: Turn[Shipment], delivery: Delivery, signers: Sequence[Webhook], post: transport.Post) -> int | None:
+    """Make one attempt and log it. Return the answer's status, if one came."""
+    event, body = delivery.event, msgspec.json.encode(delivery.event)
+    # Real time even in the sandbox, since the receiver compares it with its own clock.
+    signed_at = datetime.now(UTC)
+    headers = {
+        "Content-Type": "application/json",
+        "User-Agent": "Billpay-Webhooks",
+        "webhook-id": event.id,
+        "webhook-timestamp": str(int(signed_at.timestamp())),
+        "webhook-signature": " ".join(signer.sign(event.id, signed_at, body) for signer in signers),
+    }
+    try:
+        status = post(headers, body)
+        detail = f"HTTP {status}"
+    except transport.Unreachable as error:
+        status, detail = None, str(error)
+    if status and 200 <= status < 300:
+        delivery.end(State.DELIVERED, turn.began_at, detail)
+    else:
+        delivery.log(State.FAILED, turn.began_at, detail)
+    metrics.count("webhook_deliveries", outcome=delivery.attempts[-1].outcome.lower())
+    return status
+
+
+def _drop(turn: Turn[Shipment], deliveries: Sequence[Delivery], reason: str) -> None:
+    for delivery in deliveries:
+        delivery.end(State.FAILED, turn.began_at, reason)
+    metrics.count("webhook_deliveries", len(deliveries), outcome="dropped")
+
+
+def _disable(endpoint: WebhookEndpoint) -> None:
+    if WebhookEndpoint.objects.filter(pk=endpoint.id, disabled_at=None).update(disabled_at=clock.now()):
+        logger.warning("webhook_endpoint.disabled", endpoint_id=endpoint.id)
+        audit.record(actor="receiver", action="webhook_endpoint.disabled", subject=endpoint.id, reason="HTTP 410")
+
+
+def _slow_mark(lane: Lane) -> str:
+    return f"slow_receiver:{lane.channel}"
