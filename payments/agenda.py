@@ -75,8 +75,11 @@ def _steps(payment: Payment, now: datetime) -> Iterator[Step]:
     if start and not payment.is_card_funded and start <= now:
         # Screening, starting and the first attempt share one write, in the lane of the channel.
         yield Step(start, carrier=Rail.ACH_DEBIT)
-    elif unscreened or payment.chores or payment.published < len(payment.events):
+    elif unscreened or payment.published < len(payment.events):
         yield Step(now)
+    if payment.chores:
+        # Whoever saves a chore does it at once, so this is for one that failed.
+        yield Step(now + work.GRACE)
     if start and not unscreened and payment.is_card_funded:
         yield Step(start, CHARGE_JOB, Rail.CARD_CHARGE)
     elif start and start > now:

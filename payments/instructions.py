@@ -1,8 +1,8 @@
 """What a client asks for. Checking this shape is the first rank of validation."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from core.api.inputs import Day, Id, Input, text
 from payments.identity import MAX_BATCH_SIZE
@@ -27,11 +27,13 @@ class InstructionTerms(Input):
     external_id: Id | None = None
     bills: Annotated[list[BillInput], Field(max_length=MAX_BILLS)] | None = None
 
-    @model_validator(mode="after")
-    def _bills_add_up(self) -> Self:
-        if self.bills and (total := sum(bill.amount_cents for bill in self.bills)) != self.amount_cents:
-            raise ValueError(f"The bills add up to {total} cents, not to amountCents")
-        return self
+    @field_validator("bills")
+    @classmethod
+    def _add_up_to_the_amount(cls, bills: list[BillInput] | None, info: ValidationInfo) -> list[BillInput] | None:
+        total = sum(bill.amount_cents for bill in bills or ())
+        if bills and total != info.data.get("amount_cents", total):
+            raise ValueError(f"These add up to {total} cents, not to amountCents")
+        return bills
 
 
 class Instruction(InstructionTerms):

@@ -1,7 +1,7 @@
 """Adding and changing vendors. An edited account holds unsent payments and is announced to the company."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -103,9 +103,9 @@ def _merge_rows(caller: Caller, rows: Sequence[VendorRow]) -> tuple[list[Vendor]
         for group in chunked(rows, 5000)
         for vendor in locked.filter(external_id__in=[row.external_id for row in group])
     }
-    nameless = [row for row in rows if not row.name and row.external_id not in existing]
-    if nameless:
-        raise Problem.of([Fault("INVALID_REQUEST", "A new vendor needs a name.", row=row.row) for row in nameless])
+    faults = [fault for row in rows for fault in _faults_of(row, existing.get(row.external_id))]
+    if faults:
+        raise Problem.of(faults)
     created, changed = [], []
     for row in rows:
         vendor = existing.get(row.external_id) or Vendor(company=caller.company, external_id=row.external_id)
@@ -119,6 +119,16 @@ def _merge_rows(caller: Caller, rows: Sequence[VendorRow]) -> tuple[list[Vendor]
         elif before != [getattr(vendor, field) for field in _STORED_FIELDS]:
             changed.append(vendor)
     return created, len(existing), changed
+
+
+def _faults_of(row: VendorRow, vendor: Vendor | None) -> Iterator[Fault]:
+    if vendor is None and not row.name:
+        yield Fault("INVALID_REQUEST", "A new vendor needs a name.", row=row.row)
+    if vendor and vendor.account and row.account and fingerprint_of(row.account) != vendor.fingerprint:
+        stored, given = vendor.account.bank_account().account_number, row.account.account_number
+        if stored != given and stored.lstrip("0") == given:
+            detail = "This is the stored account number without its leading zeros. Format the column as text."
+            yield Fault("INVALID_REQUEST", detail, row=row.row)
 
 
 def _assign(caller: Caller, vendor: Vendor, account: BankAccount | None, details: dict[str, Any]) -> None:

@@ -22,7 +22,7 @@ from tests.support.providers import Providers
 
 # A Wednesday.
 START = datetime(2027, 3, 10, 15, tzinfo=UTC)
-_MAX_MESSAGES = 100_000
+_MAX_MESSAGES = 3000
 
 
 class World:
