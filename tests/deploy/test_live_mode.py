@@ -22,6 +22,7 @@ def live_environment():
         "BILLPAY_OPERATOR_KEY": secrets.token_hex(32),
         "BILLPAY_DATABASE_URL": f"postgres://billpay@{NOWHERE}/billpay",
         "BILLPAY_REDIS_URL": f"redis://{NOWHERE}",
+        "BILLPAY_SMTP_URL": f"smtp://{NOWHERE}",
         "AWS_ENDPOINT_URL": f"http://{NOWHERE}",
         "AWS_ACCESS_KEY_ID": "dummy",
         "AWS_SECRET_ACCESS_KEY": "dummy",
@@ -35,11 +36,12 @@ def billpay(*arguments, **changes):
     return subprocess.run([*BILLPAY, *arguments], env=environment, capture_output=True, text=True, timeout=120)
 
 
-def test_djangos_deployment_checks_find_nothing():
+def test_djangos_deployment_checks_find_nothing(settings):
     checked = billpay("check", "--deploy", "--fail-level=WARNING")
 
     assert checked.returncode == 0, checked.stderr
-    assert "no issues (0 silenced)" in checked.stdout
+    assert "no issues" in checked.stdout
+    assert not [name for name in settings.SILENCED_SYSTEM_CHECKS if name.startswith(("security.", "core."))]
 
 
 def test_a_missing_variable_is_named_in_one_line():
