@@ -25,19 +25,28 @@ COUNTERS = {
     "breaker_openings": "Times that a channel's circuit breaker opened.",
     "cases_opened": "Cases opened for a person.",
     "decisions_not_carried_out": "Times that a stored decision was found not to have been carried out.",
+    "mails": "Attempts to send mail, by outcome.",
     "payment_cents_entered": "Value of the payments that entered each status.",
     "payment_failures": "Failed payments, by failure type and the provider's code.",
     "payments_entered": "Payments that entered each status.",
     "provider_calls": "Calls to providers, by channel, action and outcome.",
     "provider_replies_recovered": "Lost replies that a look-up at the provider made up for.",
     "reconciliations": "Reconciliations run, by whether they were clean.",
+    "recurring_occurrences": "Dates of recurring templates that came up, by outcome.",
+    "sweep_aborts": "Payments that the sweep handed to the abort, by its verdict.",
+    "sweep_candidates": "Index entries that the sweep examined, dispatched, skipped or failed on.",
+    "sweep_runs": "Runs of the stale sweep, by outcome.",
     "transfer_returns": "Transfers that came back, by kind and return code.",
     "validation_refusals": "Requests to pay that were refused, by sub-code.",
+    "webhook_deliveries": "Attempts to deliver a webhook, by outcome.",
     "work_failures": "Unexpected errors in background work.",
 }
 HISTOGRAMS = {
     "phase_seconds": "Time that payments spent in each phase.",
     "provider_seconds": "Duration of calls to providers.",
+    "sweep_candidate_age_seconds": "How long the payments that the sweep examined had been pending.",
+    "sweep_query_items": "Entries in each page that the sweep read from its index.",
+    "sweep_seconds": "Duration of the stale sweep.",
 }
 
 

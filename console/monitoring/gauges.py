@@ -10,11 +10,13 @@ from django.conf import settings
 from django.db import DatabaseError, InterfaceError
 from django.db.models import Count
 
+from companies.models import Company
 from console.monitoring import once_a_day
 from console.reconciliation import CASE_KIND, nightly
 from core import clock, counters, health, overdue, redis, work
 from core.models import Case
 from core.store import StoreUnavailable
+from lifecycle.models import SweepRun
 from payments.rules.chores import CaseKind
 from payments.states import Status
 from rails import breaker, channels, return_codes, return_rates
@@ -106,6 +108,13 @@ def unexecuted_decisions() -> Values:
 @_gauge(None, "Open cases that reconciliation raised.")
 def open_discrepancies() -> Values:
     return {"": Case.objects.filter(closed_at=None, kind=CASE_KIND).count()}
+
+
+@_gauge(None, "Time since the stale sweep last ran with no failure, or found itself switched off.")
+def last_sweep_age_seconds() -> Values:
+    runs = SweepRun.objects.filter(dry_run=False, failed=0).order_by("-started_at").values_list("started_at", flat=True)
+    since = runs.first() or Company.objects.order_by("pk").values_list("created_at", flat=True).first()
+    return {"": _age(since)} if since else {}
 
 
 @_gauge(None, "Time since the nightly reconciliation last heard from every source.")

@@ -23,7 +23,7 @@ class DailyRun(Record, kw_only=True):
         return _key(self.name)
 
     def is_due(self, now: datetime) -> bool:
-        return _day_of(now) > _day_of(self.done_at) and not (self.tried_at and now < self.tried_at + _RETRY_AFTER)
+        return day_of(now) > day_of(self.done_at) and not (self.tried_at and now < self.tried_at + _RETRY_AFTER)
 
 
 def run_if_due(name: str, job: Callable[[], bool]) -> None:
@@ -56,5 +56,5 @@ def _key(name: str) -> Key:
     return Key(f"daily-run#{name}")
 
 
-def _day_of(at: datetime) -> date:
+def day_of(at: datetime) -> date:
     return (at - DAY_STARTS_AT).date()

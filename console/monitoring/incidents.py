@@ -1,0 +1,94 @@
+"""Mails staff when an alert starts and when it ends. What has been said is kept in DynamoDB."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+
+import msgspec
+
+from console.monitoring.alerts import ALERTS, Alert
+from core import clock, store
+from core.records import Key, Record
+from notifications.mail.staff import send_to_staff
+
+# A condition must stay away this long for its incident to end, so that one that flaps is one incident.
+RECOVERY = timedelta(minutes=10)
+_KEY = Key("incidents")
+
+
+class Incident(msgspec.Struct, kw_only=True, omit_defaults=True):
+    began_at: datetime
+    is_told: bool = False
+    quiet_since: datetime | None = None
+
+
+class Incidents(Record, kw_only=True):
+    # By alert, then by the value of its gauge's label.
+    by_alert: dict[str, dict[str, Incident]] = {}
+
+    def key(self) -> Key:
+        return _KEY
+
+
+def check() -> None:
+    """Store what has begun before telling of it, so that a repeat after a crash is the same mail and is sent once."""
+    readings = [(alert, alert.gauge.read()) for alert in ALERTS]
+    incidents, now = store.get(Incidents, _KEY) or Incidents(), clock.now()
+    for step in (_observe, _tell):
+        before = msgspec.msgpack.encode(incidents)
+        for alert, values in readings:
+            # A gauge that cannot be read neither starts an incident nor ends one.
+            if values is not None:
+                step(alert, values, incidents.by_alert.setdefault(alert.name, {}), now)
+        if msgspec.msgpack.encode(incidents) != before and store.save_each([incidents]):
+            # Another check got there first.
+            return
+
+
+def firing() -> Iterator[str]:
+    """Yield the title of each incident that staff have been told of and that has not ended."""
+    incidents = store.get(Incidents, _KEY) or Incidents()
+    for alert in ALERTS:
+        standing = incidents.by_alert.get(alert.name, {})
+        yield from (_title(alert, label) for label, incident in standing.items() if incident.is_told)
+
+
+def _observe(alert: Alert, values: Mapping[str, float], standing: dict[str, Incident], now: datetime) -> None:
+    breached = {label for label, value in values.items() if alert.is_breached_by(value)}
+    for label in breached:
+        standing.setdefault(label, Incident(began_at=now)).quiet_since = None
+    for label in standing.keys() - breached:
+        if standing[label].is_told:
+            standing[label].quiet_since = standing[label].quiet_since or now
+        else:
+            del standing[label]
+
+
+def _tell(alert: Alert, values: Mapping[str, float], standing: dict[str, Incident], now: datetime) -> None:
+    for label, incident in list(standing.items()):
+        if not incident.is_told and now - incident.began_at >= alert.patience:
+            _tell_of_start(alert, label, incident, values[label])
+            incident.is_told = True
+        elif incident.quiet_since and now - incident.quiet_since >= RECOVERY:
+            _tell_of_end(alert, label, incident)
+            del standing[label]
+
+
+def _tell_of_start(alert: Alert, label: str, incident: Incident, value: float) -> None:
+    side = "above" if alert.operator == ">" else "below"
+    lines = [
+        f"{_title(alert, label)}, since {incident.began_at:%Y-%m-%d %H:%M} UTC.",
+        f"{alert.gauge.name} is {round(value, 3):g}, which is {side} {alert.threshold:g}. {alert.gauge.help}",
+        f"What to do: see {alert.name} in the runbook (docs/runbook.md).",
+    ]
+    once = f"{alert.name} {label} {incident.began_at} began"
+    send_to_staff(f"Alert: {_title(alert, label)}", "\n\n".join(lines), once=once)
+
+
+def _tell_of_end(alert: Alert, label: str, incident: Incident) -> None:
+    lasted = f"from {incident.began_at:%Y-%m-%d %H:%M} to {incident.quiet_since:%Y-%m-%d %H:%M} UTC"
+    once = f"{alert.name} {label} {incident.began_at} ended"
+    send_to_staff(f"Recovered: {_title(alert, label)}", f"{alert.name} lasted {lasted}.", once=once)
+
+
+def _title(alert: Alert, label: str) -> str:
+    return f"{alert.summary} ({label})" if label else alert.summary

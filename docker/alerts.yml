@@ -1,0 +1,91 @@
+# The alerts that Billpay also sends by mail, and BillpayDown, which it cannot. docs/runbook.md explains each.
+groups:
+  - name: billpay
+    rules:
+      - alert: BillpayDown
+        expr: up{job="billpay"} == 0
+        for: 2m
+        annotations:
+          summary: Prometheus cannot read Billpay's metrics
+
+      - alert: PaymentSuccessRateLow
+        expr: billpay_recent_payment_success_ratio < 0.8
+        keep_firing_for: 10m
+        annotations:
+          summary: Over a fifth of payments fail
+
+      - alert: ChannelSuccessRateLow
+        expr: billpay_recent_channel_success_ratio < 0.9
+        keep_firing_for: 10m
+        annotations:
+          summary: Over a tenth of calls fail ({{ $labels.channel }})
+
+      - alert: BreakerOpen
+        expr: billpay_breaker_open > 0
+        keep_firing_for: 10m
+        annotations:
+          summary: A channel's circuit breaker is open ({{ $labels.channel }})
+
+      - alert: CriticalReturnCode
+        expr: billpay_recent_critical_returns > 0
+        keep_firing_for: 10m
+        annotations:
+          summary: A transfer came back with a critical code ({{ $labels.code }})
+
+      - alert: CardRtpRefused
+        expr: billpay_recent_cc_rtp_refusals > 0
+        keep_firing_for: 10m
+        annotations:
+          summary: Card funding of RTP payments was refused
+
+      - alert: SweepNotRun
+        expr: billpay_last_sweep_age_seconds > 900
+        for: 2m
+        keep_firing_for: 10m
+        annotations:
+          summary: The stale sweep has not run
+
+      - alert: DependencyDown
+        expr: billpay_dependency_up < 1
+        for: 2m
+        keep_firing_for: 10m
+        annotations:
+          summary: A store or the workers do not answer ({{ $labels.dependency }})
+
+      - alert: WorkOverdue
+        expr: billpay_oldest_overdue_seconds > 600
+        for: 2m
+        keep_firing_for: 10m
+        annotations:
+          summary: Work is over ten minutes late
+
+      - alert: DecisionNotCarriedOut
+        expr: billpay_unexecuted_decisions > 0
+        keep_firing_for: 10m
+        annotations:
+          summary: A decision has not been carried out
+
+      - alert: WorkFailing
+        expr: billpay_recent_work_failures > 0
+        keep_firing_for: 10m
+        annotations:
+          summary: Background work raised an unexpected error ({{ $labels.work }})
+
+      - alert: AchReturnRateHigh
+        expr: billpay_ach_return_limit_used_ratio > 0.8
+        keep_firing_for: 10m
+        annotations:
+          summary: ACH returns are near or past a limit ({{ $labels.rate }})
+
+      - alert: RecordsDisagree
+        expr: billpay_open_discrepancies > 0
+        keep_firing_for: 10m
+        annotations:
+          summary: Reconciliation found discrepancies
+
+      - alert: ReconciliationNotRun
+        expr: billpay_last_reconciliation_age_seconds > 108000
+        for: 30m
+        keep_firing_for: 10m
+        annotations:
+          summary: The nightly reconciliation has not finished
