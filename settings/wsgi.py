@@ -24,7 +24,16 @@ class _Request(WSGIRequest):
         super().__init__(environ)
         if not environ.get("CONTENT_LENGTH"):
             # One byte too many is enough for Django to refuse it.
-            self._stream = LimitedStream(environ["wsgi.input"], settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
+            stream: Any = LimitedStream(environ["wsgi.input"], settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
+            self._stream = stream
+
+    @property
+    def encoding(self) -> str:
+        return "utf-8"
+
+    @encoding.setter
+    def encoding(self, _charset: str) -> None:
+        """Django would decode the query string by whatever codec the Content-Type names."""
 
 
 class _ApiHandler(WSGIHandler):

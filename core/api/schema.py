@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import msgspec
+from drf_spectacular.drainage import error
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import ResolvedComponent
@@ -86,17 +87,32 @@ class Schema(AutoSchema):
 
     def _input_schema(self, model: type[BaseModel]) -> dict[str, Any]:
         schema = model.model_json_schema(ref_template=_REFERENCE.format("{model}"))
-        self._register(schema.pop("$defs", {}))
-        return schema
+        return self._register(schema.pop("$defs", {}), schema)
 
     def _output_schema(self, kind: Any) -> dict[str, Any]:
         (schema,), components = msgspec.json.schema_components([kind], ref_template=_REFERENCE.format("{name}"))
-        self._register(components)
-        return schema
+        return self._register(components, schema)
 
-    def _register(self, components: Mapping[str, Any]) -> None:
+    def _register(self, components: Mapping[str, Any], user: dict[str, Any]) -> dict[str, Any]:
+        """Register the objects that `user` refers to. Enums are written out in place, as many share a name."""
+        enums = {_REFERENCE.format(name): schema for name, schema in components.items() if "enum" in schema}
         for name, schema in components.items():
-            self.registry.register_on_missing(ResolvedComponent(name, ResolvedComponent.SCHEMA, schema, name))
+            if "enum" not in schema:
+                component = ResolvedComponent(name, ResolvedComponent.SCHEMA, _inlined(schema, enums), name)
+                self.registry.register_on_missing(component)
+                if self.registry[component].schema != component.schema:
+                    error(f"Two different types are called {name}. Rename one.")
+        return dict(_inlined(user, enums))
+
+
+def _inlined(node: Any, targets: Mapping[str, Any]) -> Any:
+    if isinstance(node, list):
+        return [_inlined(inner, targets) for inner in node]
+    if not isinstance(node, dict):
+        return node
+    if node.get("$ref") in targets:
+        return targets[node["$ref"]] | {name: inner for name, inner in node.items() if name != "$ref"}
+    return {name: _inlined(inner, targets) for name, inner in node.items()}
 
 
 class _BearerScheme(OpenApiAuthenticationExtension):

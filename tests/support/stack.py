@@ -155,7 +155,7 @@ class Stack:
 
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("stack")) as running:
+    with Stack(tmp_path_factory.mktemp("stack"), environment={"BILLPAY_LOG_LEVEL": "INFO"}) as running:
         yield running
 
 
