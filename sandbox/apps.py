@@ -1,5 +1,6 @@
 from django.apps import AppConfig
 from django.conf import settings
+from django.db.models.signals import post_save
 
 from core import clock
 from sandbox.clock import SharedClock
@@ -9,5 +10,8 @@ class SandboxConfig(AppConfig):
     name = "sandbox"
 
     def ready(self) -> None:
+        from sandbox import quickbooks
+
+        post_save.connect(quickbooks.connect_new_company, sender="companies.Company")
         if settings.SANDBOX_DATA_DIR:
             clock.use(SharedClock(settings.SANDBOX_DATA_DIR).time)

@@ -10,9 +10,10 @@ from core.problems import NotFound
 from sandbox.providers.bank import BackupBank, Bank
 from sandbox.providers.card import CardProcessor
 from sandbox.providers.ledger import Ledger, Movement
+from sandbox.providers.quickbooks import QuickBooks
 from sandbox.providers.wire import Simulator
 
-SIMULATORS: dict[str, Any] = {"bank": Bank, "backup_bank": BackupBank, "card": CardProcessor}
+SIMULATORS: dict[str, Any] = {"bank": Bank, "backup_bank": BackupBank, "card": CardProcessor, "quickbooks": QuickBooks}
 CURSOR = r"^[0-9]{1,18}\.[0-9]{1,18}\.[a-z_]+$"
 
 

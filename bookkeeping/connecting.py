@@ -1,0 +1,98 @@
+"""Connecting a company to QuickBooks, and disconnecting it."""
+
+import secrets
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+
+from bookkeeping import syncing
+from bookkeeping.models import Connection, Consent
+from bookkeeping.quickbooks import oauth
+from bookkeeping.quickbooks.client import for_a_person
+from bookkeeping.quickbooks.entities import Account
+from companies.access import Caller
+from core import audit, cases, clock
+from core.problems import Conflict, Problem
+from core.sealing import fingerprint
+from rails.transfers import OutcomeUnknown, Refused
+
+_CONSENT_LIFETIME = timedelta(minutes=30)
+# QuickBooks makes this account for every company.
+_USUAL_EXPENSE_ACCOUNT = "uncategorized expense"
+
+
+def find(company_id: str) -> Connection | None:
+    return Connection.objects.filter(company_id=company_id).first()
+
+
+def usable(company_id: str) -> Connection:
+    connection = find(company_id)
+    if connection is None or not connection.is_usable:
+        raise Conflict("QUICKBOOKS_NOT_CONNECTED", "Connect QuickBooks first.")
+    return connection
+
+
+def begin(caller: Caller) -> tuple[str, datetime]:
+    """Return the address at which a QuickBooks administrator consents, and until when it works."""
+    if not settings.QUICKBOOKS_CLIENT_ID or not settings.QUICKBOOKS_CLIENT_SECRET:
+        detail = "The operator has not set BILLPAY_QUICKBOOKS_CLIENT_ID and BILLPAY_QUICKBOOKS_CLIENT_SECRET."
+        raise Conflict("QUICKBOOKS_NOT_CONFIGURED", detail)
+    state, expires_at = f"{caller.company.id}.{secrets.token_urlsafe(32)}", clock.now() + _CONSENT_LIFETIME
+    Consent.objects.filter(expires_at__lte=clock.now()).delete()
+    Consent.objects.create(digest=_digest(state), company=caller.company, actor=caller.actor, expires_at=expires_at)
+    return oauth.consent_url(state), expires_at
+
+
+def finish(*, state: str, code: str | None, realm_id: str | None) -> Connection:
+    """Take what Intuit sent to the callback. A `state` works once."""
+    waiting = Consent.objects.filter(digest=_digest(state), expires_at__gt=clock.now())
+    consent = waiting.select_related("company").first()
+    if consent is None or not waiting.delete()[0]:
+        raise Problem("INVALID_STATE", "This link was used already, has expired or is not ours. Start again.")
+    if not code or not realm_id:
+        raise Problem("CONSENT_REFUSED", "Access to QuickBooks was not granted, so nothing has changed.")
+    fresh = Connection(company=consent.company, realm_id=realm_id)
+    with for_a_person(fresh) as client:
+        tokens = oauth.redeem(code)
+        fresh.change(**tokens)
+        # The company id comes by way of a browser. This call shows that the tokens really are for it.
+        accounts = list(client.select(Account))
+    with transaction.atomic():
+        # Ids of accounts, vendors and bills mean nothing in another QuickBooks company.
+        Connection.objects.filter(company=consent.company).exclude(realm_id=realm_id).delete()
+        renewed = tokens | {"state": Connection.State.CONNECTED, "lapse_cause": "", "connected_at": clock.now()}
+        connection, _ = Connection.objects.update_or_create(
+            company=consent.company, realm_id=realm_id, defaults=renewed
+        )
+        usual = [account.id for account in accounts if account.name.casefold() == _USUAL_EXPENSE_ACCOUNT]
+        if usual and not connection.expense_account_id:
+            connection.change(expense_account_id=usual[0])
+        cases.close_cases(kind=oauth.LAPSE_CASE, subject=consent.company_id, resolution="Connected again.")
+        audit.record(actor=consent.actor, action="quickbooks.connected", subject=consent.company_id, realm_id=realm_id)
+    syncing.retry_waiting_bookings(connection)
+    return connection
+
+
+def disconnect(company_id: str, *, actor: str) -> None:
+    """Forget the tokens, whether or not Intuit can be reached to revoke them."""
+    connection = find(company_id)
+    if connection is None or connection.state == Connection.State.DISCONNECTED:
+        return
+    with transaction.atomic():
+        Connection.objects.filter(pk=connection.pk).update(
+            state=Connection.State.DISCONNECTED,
+            lapse_cause="",
+            sealed_refresh_token="",
+            sealed_access_token="",
+            access_expires_at=None,
+        )
+        cases.close_cases(kind=oauth.LAPSE_CASE, subject=company_id, resolution="Disconnected.", closed_by=actor)
+        audit.record(actor=actor, action="quickbooks.disconnected", subject=company_id)
+    with suppress(Refused, OutcomeUnknown):
+        oauth.revoke(connection)
+
+
+def _digest(state: str) -> str:
+    return fingerprint("quickbooks-state", state)

@@ -1,0 +1,85 @@
+"""Keeps the local copy up to date: page by page at first, then by change data capture."""
+
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+from django.conf import settings
+
+from bookkeeping import mirror
+from bookkeeping.quickbooks.client import PAGE_SIZE, Client, quoted
+from bookkeeping.quickbooks.entities import Bill, Entity, Vendor, VendorCredit
+from bookkeeping.quickbooks.errors import Throttled
+from core import clock
+
+_KINDS: tuple[type[Entity], ...] = (Vendor, Bill, VendorCredit)
+_UPDATED = "MetaData.LastUpdatedTime"
+_EVER = datetime(1990, 1, 1, tzinfo=UTC)
+# Change data reaches back 30 days.
+_LONGEST_GAP = timedelta(days=29)
+# A change can be stamped a moment before it can be read.
+_OVERLAP = timedelta(seconds=5)
+# Rows of one second shift when one of them changes between pages, so some are read twice.
+_REREAD_ROWS = 50
+_PAGES_AT_A_TIME = 8
+
+
+class Paging(msgspec.Struct, kw_only=True):
+    """An import of all that changed from `floor` on."""
+
+    floor: datetime
+    began_at: datetime
+    # By QuickBooks' clock, from its first answer.
+    changes_from: datetime | None = None
+    kind: int = 0
+    # The next page is of rows changed from `reached` on, less the first `skip`.
+    reached: datetime | None = None
+    skip: int = 0
+
+
+def catch_up(client: Client) -> None:
+    """Bring the copy up to date. What is done stays done if this raises, as it does when there is much to do."""
+    connection, now = client.connection, clock.now()
+    if connection.paging:
+        paging = msgspec.convert(connection.paging, Paging)
+    elif connection.changes_from is None or now - connection.changes_from > _LONGEST_GAP:
+        paging = Paging(floor=_EVER, began_at=now)
+    else:
+        floor = connection.changes_from - _OVERLAP
+        changes = client.changes(_KINDS, floor)
+        mirror.store(connection, changes)
+        paging = Paging(floor=floor, began_at=now, changes_from=client.answered_at)
+        if len(changes) < PAGE_SIZE:
+            paging.kind = len(_KINDS)
+    for _ in range(_PAGES_AT_A_TIME):
+        if paging.kind == len(_KINDS):
+            return _finish(client, paging)
+        _import_page(client, paging)
+        connection.change(paging=msgspec.to_builtins(paging))
+    raise Throttled(clock.now())
+
+
+def _import_page(client: Client, paging: Paging) -> None:
+    kind, since = _KINDS[paging.kind], paging.reached or paging.floor
+    conditions = [f"{_UPDATED} >= {quoted(since)}", *(["Active IN (true, false)"] if kind is Vendor else [])]
+    rows = client.page(kind, *conditions, order_by=_UPDATED, start=paging.skip + 1)
+    mirror.store(client.connection, rows)
+    paging.changes_from = paging.changes_from or client.answered_at
+    if len(rows) < PAGE_SIZE:
+        paging.kind, paging.reached, paging.skip = paging.kind + 1, None, 0
+        return
+    times = [row.meta_data.last_updated_time for row in rows if row.meta_data]
+    of_last_second = times.count(times[-1]) + (paging.skip if times[-1] == since else 0)
+    paging.reached, paging.skip = times[-1], max(0, of_last_second - _REREAD_ROWS)
+
+
+def _finish(client: Client, paging: Paging) -> None:
+    connection = client.connection
+    if paging.floor == _EVER:
+        for copies in (connection.vendors, connection.bills):
+            copies.filter(seen_at__lt=paging.began_at).delete()
+    connection.change(
+        paging=None,
+        synced_at=paging.began_at,
+        changes_from=paging.changes_from,
+        next_sync_at=clock.now() + settings.QUICKBOOKS_SYNC_EVERY,
+    )

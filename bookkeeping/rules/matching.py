@@ -1,0 +1,98 @@
+"""Which of QuickBooks' bills and credits a payment pays."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from bookkeeping.models import BookBill
+from bookkeeping.rules.attention import Attention, Code
+from core.money import format_cents
+from payments.payment_parts import Bill
+from payments.rules.holds import number_key
+
+
+class Match(NamedTuple):
+    """With no `applied`, nothing matched and the payment is an expense."""
+
+    quickbooks_vendor_id: str | None
+    # Positive cents, for each bill and credit.
+    applied: dict[BookBill, int]
+
+
+class Payables:
+    """Some of a company's bills and credits. Each match uses up their balances, so two cannot take the same."""
+
+    def __init__(self, bills: Iterable[BookBill]) -> None:
+        self._by_id = {bill.quickbooks_id: bill for bill in bills}
+        self._by_number: dict[tuple[str, bool], dict[str, list[BookBill]]] = defaultdict(lambda: defaultdict(list))
+        for bill in self._by_id.values():
+            self._by_number[bill.number_key, bill.is_credit][bill.quickbooks_vendor_id].append(bill)
+
+    def candidates(self, line: Bill, vendor_id: str | None) -> list[BookBill]:
+        if line.quickbooks_id in self._by_id:
+            return [self._by_id[line.quickbooks_id]]
+        return self._numbered(line).get(vendor_id or "", [])
+
+    def shown_as_paid(self, line: Bill, vendor_id: str | None) -> list[BookBill]:
+        found = self.candidates(line, vendor_id) if line.amount_cents > 0 else []
+        return found if all(bill.balance_cents <= 0 < bill.total_cents for bill in found) else []
+
+    def match(self, lines: Iterable[Bill], vendor_id: str | None) -> Match | Attention:
+        lines = [line for line in lines if line.amount_cents]
+        named = [self._by_id[line.quickbooks_id] for line in lines if line.quickbooks_id in self._by_id]
+        vendor_id = vendor_id or next((bill.quickbooks_vendor_id for bill in named), None)
+        applied: dict[BookBill, int] = defaultdict(int)
+        unmatched = []
+        for line in lines:
+            found = self._choose(line, vendor_id, applied)
+            if isinstance(found, Attention):
+                return found
+            if found:
+                applied[found] += abs(line.amount_cents)
+            else:
+                unmatched.append(line)
+        if applied and unmatched:
+            missing = ", ".join(_name(line) for line in unmatched[:5]) + (" and more" if len(unmatched) > 5 else "")
+            return Attention(Code.PARTIAL_MATCH, f"QuickBooks has some of this payment's bills, but not {missing}.")
+        for bill, cents in applied.items():
+            bill.balance_cents -= cents
+        return Match(vendor_id, dict(applied))
+
+    def _choose(self, line: Bill, vendor_id: str | None, applied: dict[BookBill, int]) -> BookBill | Attention | None:
+        cents, name = abs(line.amount_cents), _name(line)
+        found = self.candidates(line, vendor_id)
+        if not found:
+            return self._why_not_an_expense(line, vendor_id)
+        balances = {bill: left for bill in found if (left := bill.balance_cents - applied.get(bill, 0)) > 0}
+        if not balances:
+            return Attention(Code.BILL_PAID, f"In QuickBooks nothing is left open of {name}.")
+        exact = [bill for bill, left in balances.items() if left == cents]
+        bill, *others = exact or balances
+        if others:
+            return Attention(Code.AMBIGUOUS_MATCH, f"QuickBooks has {len(others) + 1} that could be {name}.")
+        if bill.quickbooks_vendor_id != vendor_id:
+            return Attention(Code.OTHER_VENDOR, f"In QuickBooks {name} belongs to another vendor.")
+        if bill.is_credit != (line.amount_cents < 0) or bill.currency != "USD":
+            return Attention(Code.BILL_DIFFERS, f"In QuickBooks {name} is of another kind or currency.")
+        if cents > balances[bill]:
+            amounts = f"{format_cents(cents)}, but only {format_cents(balances[bill])}"
+            return Attention(Code.BILL_DIFFERS, f"The payment takes {name} at {amounts} of it is open in QuickBooks.")
+        return bill
+
+    def _why_not_an_expense(self, line: Bill, vendor_id: str | None) -> Attention | None:
+        if line.quickbooks_id:
+            return Attention(Code.BILL_MISSING, f"QuickBooks does not have {_name(line)}. It may have been deleted.")
+        # A vendor that is spelt differently there would otherwise have its bill left open and the expense doubled.
+        others = self._numbered(line).values() if vendor_id is None else ()
+        if any(bill.balance_cents == line.amount_cents for bills in others for bill in bills):
+            cause = f"QuickBooks has no vendor of this name, but another has {_name(line)} open for the same amount."
+            return Attention(Code.OTHER_VENDOR, cause)
+        return None
+
+    def _numbered(self, line: Bill) -> dict[str, list[BookBill]]:
+        return self._by_number.get((number_key(line.number), line.amount_cents < 0), {}) if line.number else {}
+
+
+def _name(line: Bill) -> str:
+    kind = "credit" if line.amount_cents < 0 else "bill"
+    return f"{kind} {line.number}" if line.number else f"the {kind} for {format_cents(abs(line.amount_cents))}"

@@ -1,0 +1,128 @@
+"""How what was learnt from QuickBooks changes a payment's booking. Nothing else about the payment is touched."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from bookkeeping.quickbooks.entities import BillPayment, Entry
+from bookkeeping.rules import entries
+from bookkeeping.rules.attention import Attention, Code
+from payments.booking import Booking, BookingStatus
+from payments.payment import Payment
+from payments.payment_parts import Chore, ChoreKind
+from payments.states import Change
+
+ATTENTION_CASE = "booking_needs_attention"
+RETRIED = "booking_retried"
+_MOST_SETBACKS = 8
+
+
+def standing(payment: Payment) -> tuple[object, ...]:
+    """Return what a decision about the booking rests on. If this has changed since, the decision is void."""
+    booking = payment.booking
+    return payment.belongs_in_books, booking.status, booking.sent_at, booking.request_id, booking.transaction_id
+
+
+def may_have_entry(payment: Payment) -> bool:
+    return bool(payment.booking.transaction_id or payment.booking.sent_at)
+
+
+def intend(payment: Payment, now: datetime, *, realm_id: str, request_id: str) -> None:
+    booking = payment.booking
+    booking.realm_id, booking.request_id, booking.sent_at = realm_id, request_id, now
+
+
+def entered(payment: Payment, now: datetime, *, found: Sequence[Entry], realm_id: str) -> None:
+    """QuickBooks has an entry. That is so whatever has happened to the payment meanwhile."""
+    booking, entry = payment.booking, found[0]
+    if booking.status is BookingStatus.BOOKED and booking.transaction_id == entry.id:
+        return
+    booking.realm_id, booking.transaction_id = realm_id, entry.id
+    booking.sent_at = booking.request_id = None
+    if not payment.belongs_in_books:
+        booking.request(now)
+    elif fault := entries.fault_in(found, payment):
+        need_attention(payment, now, why=fault)
+    else:
+        kind = "bill payment" if isinstance(entry, BillPayment) else "expense"
+        payment.note("booked", now, f"In QuickBooks as {kind} {entry.doc_number}.")
+        _finish(payment, now, BookingStatus.BOOKED)
+
+
+def cleared(payment: Payment, now: datetime, *, undone: Entry | None = None) -> None:
+    """QuickBooks has no entry, and none is wanted."""
+    if undone or may_have_entry(payment):
+        payment.booking.transaction_id = undone.id if undone else payment.booking.transaction_id
+        payment.note("booking_voided", now, "The vendor was not paid, and QuickBooks no longer says so.")
+        _finish(payment, now, BookingStatus.VOIDED)
+    else:
+        _finish(payment, now, BookingStatus.NOT_DUE)
+
+
+def postpone(payment: Payment, _now: datetime, *, until: datetime) -> None:
+    payment.booking.look_at = until
+
+
+def not_taken(payment: Payment, _now: datetime) -> None:
+    """The entry certainly was not made, so the next attempt need not wait and has a request id of its own."""
+    payment.booking.sent_at = payment.booking.request_id = None
+
+
+def refused(payment: Payment, now: datetime, *, why: Attention) -> None:
+    not_taken(payment, now)
+    need_attention(payment, now, why=why)
+
+
+def set_back(payment: Payment, now: datetime, *, why: Attention) -> None:
+    """QuickBooks answered with a fault that may pass."""
+    booking = payment.booking
+    booking.setbacks += 1
+    if booking.setbacks > 1:
+        # It may be replaying its first answer to this id. The look-up still comes before any new attempt.
+        booking.request_id = None
+    if booking.setbacks >= _MOST_SETBACKS:
+        need_attention(payment, now, why=why)
+    else:
+        booking.look_at = now + timedelta(seconds=3 ** (booking.setbacks - 1))
+
+
+def need_attention(payment: Payment, now: datetime, *, why: Attention) -> None:
+    booking = payment.booking
+    _close_case(payment, now, "Tried again.")
+    reference, is_void = entries.reference_of(payment.id), not payment.belongs_in_books
+    booking.status, booking.look_at, booking.setbacks = BookingStatus.NEEDS_ATTENTION, None, 0
+    booking.code, booking.cause = why.code, f"The entry could not be voided. {why.cause}" if is_void else why.cause
+    booking.remedy = why.remedy(payment_id=payment.id, reference=reference, is_void=is_void)
+    booking.attentions += 1
+    detail = f"{booking.cause} {booking.remedy}"
+    payment.apply(Change.BOOKING_NEEDS_ATTENTION, now, detail)
+    # A lapsed connection has one case, however many payments wait for it.
+    if why.code is not Code.NOT_CONNECTED or is_void:
+        _add_chore(payment, now, ChoreKind.OPEN_CASE, detail)
+
+
+def retry(payment: Payment, now: datetime, *, actor: str) -> None:
+    if payment.booking.status is not BookingStatus.PENDING:
+        payment.booking.request(now)
+        payment.note(RETRIED, now, "The booking was asked for again.", actor=actor)
+
+
+def _finish(payment: Payment, now: datetime, status: BookingStatus) -> None:
+    _close_case(payment, now, f"The booking is now {status}.")
+    was = payment.booking
+    payment.booking = Booking(
+        status=status,
+        realm_id=was.realm_id if was.transaction_id else None,
+        transaction_id=was.transaction_id,
+        attentions=was.attentions,
+    )
+
+
+def _close_case(payment: Payment, now: datetime, resolution: str) -> None:
+    if payment.booking.attentions:
+        _add_chore(payment, now, ChoreKind.CLOSE_CASE, resolution)
+
+
+def _add_chore(payment: Payment, now: datetime, kind: ChoreKind, detail: str) -> None:
+    """A chore's number is its case's occasion, so each time that a booking needs a person is a case of its own."""
+    occasion = payment.booking.attentions
+    payment.chores.append(Chore(kind=kind, decided_at=now, transfer=occasion, detail=detail, case_kind=ATTENTION_CASE))

@@ -1,0 +1,100 @@
+"""The background job that looks after a connection. Its regular calls also keep the refresh token alive."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import islice
+
+import structlog
+from django.conf import settings
+from django.db.models import Q
+
+from bookkeeping import importing
+from bookkeeping.models import Connection
+from bookkeeping.quickbooks import throttle
+from bookkeeping.quickbooks.client import Client
+from bookkeeping.quickbooks.errors import Lapsed, Throttled
+from bookkeeping.rules import outcomes
+from bookkeeping.rules.attention import MENDED_BY_SETTING_UP
+from core import clock, store, work
+from core.records import Due, Lane
+from payments import updating
+from payments.booking import BookingStatus
+from payments.payment import Payment, in_booking_status
+from payments.storage import reading
+from rails.transfers import OutcomeUnknown, Refused
+
+logger = structlog.get_logger()
+
+SYNC_JOB = "sync_books"
+_COMPANIES_AT_ONCE = 8
+_RETRIES_AT_A_TIME = 200
+
+
+def limits(lane: Lane) -> list[tuple[str, int]]:
+    """One worker for a company, and few in all, so that a QuickBooks that hangs leaves threads for payments."""
+    return [(f"books|{lane.company_id}", 1), ("books", _COMPANIES_AT_ONCE)]
+
+
+def request(connection: Connection, at: datetime | None = None) -> None:
+    at = at or clock.now()
+    Connection.objects.filter(pk=connection.pk, next_sync_at__gt=at).update(next_sync_at=at)
+    work.hint([_due(connection.company_id, at)])
+
+
+def retry_waiting_bookings(connection: Connection) -> None:
+    connection.change(retry_beyond="")
+    request(connection)
+
+
+def hint_due() -> None:
+    now = clock.now()
+    due = Connection.objects.filter(Q(next_sync_at__lte=now) | Q(retry_beyond__isnull=False))
+    first = due.filter(state=Connection.State.CONNECTED).order_by("next_sync_at")[:1000]
+    work.hint(_due(company_id, now) for company_id in first.values_list("company_id", flat=True))
+
+
+def sync(lane: Lane, _members: Sequence[str]) -> None:
+    connection = Connection.objects.filter(company_id=lane.company_id, state=Connection.State.CONNECTED).first()
+    if connection is None:
+        return
+    if connection.retry_beyond is not None and _retry_some(connection):
+        work.hint([_due(lane.company_id, clock.now())])
+        return
+    try:
+        importing.catch_up(Client(connection))
+    except Lapsed:
+        return
+    except (Refused, OutcomeUnknown) as error:
+        again_at = come_back_at(connection, error)
+        connection.change(next_sync_at=min(again_at, clock.now() + settings.QUICKBOOKS_SYNC_EVERY))
+        work.hint([_due(lane.company_id, again_at)])
+    else:
+        throttle.note_answered(connection.realm_id)
+
+
+def come_back_at(connection: Connection, error: Exception) -> datetime:
+    if isinstance(error, Throttled):
+        return error.until
+    logger.warning("quickbooks.unavailable", company_id=connection.company_id, error=str(error))
+    return throttle.back_off(connection.realm_id)
+
+
+def _retry_some(connection: Connection) -> bool:
+    """Ask again for bookings that waited for the connection or a mapping. Return whether there are more."""
+    listing = in_booking_status(connection.company_id, BookingStatus.NEEDS_ATTENTION)
+    listed = store.listed(listing, newest_first=False, beyond=connection.retry_beyond or None)
+    payment_ids = [payment_id for payment_id, _ in islice(listed, _RETRIES_AT_A_TIME)]
+
+    def retry_if_mended(payment: Payment) -> None:
+        if payment.booking.code in MENDED_BY_SETTING_UP:
+            outcomes.retry(payment, clock.now(), actor="system")
+
+    updating.update(reading.load(payment_ids), retry_if_mended)
+    has_more = len(payment_ids) == _RETRIES_AT_A_TIME
+    unchanged = Connection.objects.filter(pk=connection.pk, retry_beyond=connection.retry_beyond)
+    unchanged.update(retry_beyond=payment_ids[-1] if has_more else None)
+    return has_more
+
+
+def _due(company_id: str, at: datetime) -> Due:
+    return Due(Lane(SYNC_JOB, company_id), company_id, at)

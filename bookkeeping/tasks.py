@@ -1,0 +1,9 @@
+from datetime import timedelta
+
+from bookkeeping import syncing
+from core.periodic import periodic
+
+
+@periodic(every=timedelta(minutes=1), in_sandbox=timedelta(seconds=5), queue="bookkeeping")
+def sync_due_connections() -> None:
+    syncing.hint_due()

@@ -1,0 +1,82 @@
+from pathlib import Path
+
+import pytest
+
+from bookkeeping import records
+from core import metrics
+from core.models import Case
+from tests.bookkeeping.books import BOOKED, VOIDED, return_delivery
+from tests.support.driver import ok
+from tests.support.world import START
+
+ORDINARY_DAY = Path(__file__).parents[3] / "shared" / "bill-runs" / "ordinary-day"
+
+
+@pytest.mark.parametrize(("funding", "pay_type", "account"), [("bank", "Cash", "1"), ("card", "CreditCard", "2")])
+def test_a_payment_that_matches_no_bill_is_one_expense(world, acme, books, funding, pay_type, account):
+    payment = acme.pay(bills={"A-1": 125_01}, source=acme.card() if funding == "card" else None)
+
+    world.run()
+
+    (entry,) = books.transactions()
+    assert books.standing(payment) == BOOKED
+    assert (entry["type"], entry["payType"], entry["accountId"]) == ("Purchase", pay_type, account)
+    assert (entry["amountCents"], entry["date"]) == (125_01, "2027-03-10")
+    assert entry["vendorId"] is not None
+    assert acme.read(payment)["booking"]["transactionId"] == entry["id"]
+    assert metrics.totals()[metrics.Series("bookings", (("outcome", "booked"),))] == 1
+
+
+def test_a_card_payment_is_booked_when_delivery_starts_and_a_bank_payment_when_it_settles(world, acme, books):
+    by_card, by_bank = acme.pay(source=acme.card()), acme.pay()
+    seen = set()
+    for seconds in (0, 1, 1, 1, 1):
+        world.run(seconds)
+        for payment in map(acme.read, (by_card, by_bank)):
+            seen.add((payment["fundingMethod"], payment["stage"] or payment["status"], payment["booking"]["status"]))
+
+    assert {("CREDIT_CARD", "DELIVERY", "BOOKED"), ("BANK_ACCOUNT", "DELIVERY", "NOT_DUE")} <= seen
+    assert books.standing(by_card) == books.standing(by_bank) == BOOKED
+
+
+def test_a_failed_card_delivery_is_voided_and_a_failed_bank_one_never_booked(world, acme, books):
+    closed = acme.vendor("900000002")
+    by_card, by_bank = acme.pay(vendor=closed, source=acme.card()), acme.pay(vendor=closed)
+
+    world.run(12)
+
+    assert books.standing(by_card) == VOIDED
+    assert books.standing(by_bank) == ("FAILED", "NOT_DUE", [])
+    assert not Case.objects.filter(kind="booking_needs_attention").exists()
+
+
+def test_reconciliation_reads_what_quickbooks_holds(world, acme, books):
+    books.enter("Vendor 1", {"7": 40_00})
+    kept, returned = acme.pay(10_00), acme.pay(bills={"7": 40_00})
+    world.run()
+    return_delivery(world, returned)
+    world.run(3)
+
+    found = records.transactions(acme.id, since=START, until=world.now)
+
+    assert {(it.payment_id, it.amount_cents, it.voided) for it in found} == {
+        (kept["id"], 10_00, False),
+        (returned["id"], 0, True),
+    }
+    assert records.is_connected(acme.id)
+
+
+@pytest.mark.skipif(not ORDINARY_DAY.exists(), reason="The sample bill runs are not here.")
+def test_an_ordinary_day_is_booked_with_one_transaction_for_each_payment(world, acme, books):
+    ok(acme.api.post_csv("/vendors", (ORDINARY_DAY / "vendors.csv").read_bytes()))
+    batch = ok(acme.api.post_csv("/batches", (ORDINARY_DAY / "bills.csv").read_bytes(), fundingSourceId=acme.bank))
+    world.drain()
+    ok(acme.approver.post(f"/batches/{batch['id']}/approve"))
+
+    world.run(10)
+
+    payments = acme.api.all(f"/batches/{batch['id']}", limit=1000)
+    assert [it["booking"]["status"] for it in payments] == ["BOOKED"] * 226
+    assert sorted((it["paymentId"], it["amountCents"]) for it in books.transactions()) == [
+        (it["id"], it["amountCents"]) for it in payments
+    ]
