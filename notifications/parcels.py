@@ -130,7 +130,7 @@ class Turn(Generic[P]):
 def turn_at(kind: type[P], member: str) -> Iterator[Turn[P] | None]:
     """Claim a parcel for the block, then store what became of its messages. Yield None if there is nothing to do."""
     parcel, now = store.get(kind, Key(*member.rsplit("-", 1))), clock.now()
-    turn = parcel and _claim(parcel, now)
+    turn = _claim(parcel, now) if parcel else None
     if turn is None:
         yield None
         return

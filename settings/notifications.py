@@ -12,7 +12,7 @@ DEFAULT_FROM_EMAIL: str = env.str("MAIL_FROM", f"Billpay <billpay@{MAIL_DOMAIN}>
 OPERATIONS_EMAILS: list[str] = env.list("OPERATIONS_EMAILS", default=["operations@billpay.example"] if SANDBOX else [])
 
 if not SANDBOX:
-    globals().update(env.email_url("SMTP_URL", "smtp://localhost:25"))
+    globals().update(env.email_url("SMTP_URL"))
     EMAIL_TIMEOUT = 20
 elif SANDBOX_DATA_DIR:
     EMAIL_BACKEND = "sandbox.mailbox.Mailbox"

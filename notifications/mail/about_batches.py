@@ -55,7 +55,7 @@ def completed(notice: Notice, sources: Sources) -> Letter:
 def outcome_changed(notice: Notice, sources: Sources) -> Letter:
     unpaid = payments_in(sources, UNPAID)
     unpaid.sort(key=lambda payment: (reasons.came_back(payment), payment.events[-1].at), reverse=True)
-    opening = f"{named(sources)} had finished, but a bank has since returned a payment. This is where it stands now."
+    opening = f"{named(sources)} had finished, but money has since come back. This is where it stands now."
     return _report(sources, "Payment returned", f"now {_in_numbers(sources.batch.outcome(), unpaid)}", opening, unpaid)
 
 

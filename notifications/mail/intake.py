@@ -25,13 +25,13 @@ _AT_ONCE: dict[str, Topic] = {
     "batch.expiry_warning": Topic.EXPIRY_WARNING,
     "recurring.occurrence_refused": Topic.OCCURRENCE_REFUSED,
     Milestone.COMPLETED: Topic.COMPLETED,
-    Milestone.OUTCOME_CHANGED: Topic.OUTCOME_CHANGED,
     Milestone.FAILURES_FOUND: Topic.FAILURES_FOUND,
     Milestone.APPROVAL_REQUESTED: Topic.APPROVAL_REQUEST,
     Milestone.APPROVAL_REMINDER: Topic.APPROVAL_REMINDER,
 }
 # These come in crowds, so the first waits for the others and one mail covers them.
 GATHERED: dict[str, tuple[Topic, timedelta]] = {
+    Milestone.OUTCOME_CHANGED: (Topic.OUTCOME_CHANGED, _SHORT_WAIT),
     "vendor.account_changed": (Topic.ACCOUNT_EDITED, _SHORT_WAIT),
     "payment.funding_returned": (Topic.FUNDING_RETURNED, _SHORT_WAIT),
     "payment.refund_failed": (Topic.REFUND_FAILED, _SHORT_WAIT),
@@ -57,13 +57,19 @@ def take(company_id: str, events: Sequence[Event]) -> None:
         )
 
     gathered = [event for event in events if event.type in GATHERED]
-    for key, alike in map_reduce(gathered, lambda event: gathering(company_id, event.type, event.created_at)).items():
+    keyed = map_reduce(gathered, lambda event: gathering(_batch_of(event) or company_id, event.type, event.created_at))
+    for key, alike in keyed.items():
         _gather(company_id, key, alike)
 
 
-def gathering(company_id: str, event_type: str, at: datetime) -> Key:
-    """Return the key of the outbox that gathers a company's events of one type and hour."""
-    return Key(partition_of(company_id), parcels.digest(event_type, int(at.timestamp()) // 3600))
+def gathering(owner_id: str, event_type: str, at: datetime) -> Key:
+    """Return the key of the outbox that gathers a company's or a batch's events of one type and hour."""
+    return Key(partition_of(owner_id), parcels.digest(event_type, int(at.timestamp()) // 3600))
+
+
+def _batch_of(event: Event) -> str | None:
+    """Only a batch's own events are gathered batch by batch."""
+    return event.data["batchId"] if event.type.startswith("batch.") else None
 
 
 def _is_told_at_once(event: Event) -> bool:
@@ -92,10 +98,10 @@ def _add(company_id: str, batch_id: str | None, occasion: str, notices: list[Not
 
 
 def _gather(company_id: str, key: Key, events: Sequence[Event]) -> None:
-    topic, wait = GATHERED[events[0].type]
+    (topic, wait), batch_id = GATHERED[events[0].type], _batch_of(events[0])
 
     def join(outbox: Outbox | None) -> Outbox | None:
-        outbox = outbox or Outbox(pk=key.pk, sk=key.sk, company_id=company_id, messages=[])
+        outbox = outbox or Outbox(pk=key.pk, sk=key.sk, company_id=company_id, batch_id=batch_id, messages=[])
         heard = {event_id for notice in outbox.messages for event_id in notice.event_ids}
         new = [event for event in events if event.id not in heard]
         if not new or len(heard) >= _MOST_GATHERED:

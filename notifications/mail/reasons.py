@@ -23,7 +23,7 @@ _NEXT_STEPS = {
 _ABORTS = {
     AbortReason.REQUESTED: Reason("Stopped on request"),
     AbortReason.REJECTED: Reason("Rejected by an approver"),
-    AbortReason.RECALLED: Reason("Recalled", "What was collected is refunded."),
+    AbortReason.RECALLED: Reason("Recalled"),
     AbortReason.EXPIRED: Reason(
         "Expired before being sent", "No money moved. Submit a new batch for whatever is still to be paid."
     ),
@@ -37,6 +37,8 @@ def why_unpaid(payment: Payment) -> Reason:
     code = return_codes.lookup(details.code)
     next_step = code.next_step if code.is_known and not code.presents_again else _NEXT_STEPS[details.type]
     title = f"{code.meaning.rstrip('.')} ({code.code})" if code.is_known else details.message
+    if not payment.transfers:
+        return Reason(title, next_step)
     side = "Not delivered" if details.stage is Stage.DELIVERY else "Not collected"
     return Reason(f"{'Returned after settling' if came_back(payment) else side}: {title}", next_step)
 

@@ -31,15 +31,15 @@ def request(notice: Notice, sources: Sources) -> Letter:
     held.sort(key=lambda payment: (list(_REASONS).index(_gravest(payment)), -payment.amount_cents))
     listed = listing.by_reason(held, lambda payment: _REASONS[_gravest(payment)], _particulars)
     headline = "Approval still needed" if notice.topic is Topic.APPROVAL_REMINDER else "Approval needed"
-    summary = f"{counted(len(held), 'payment')}, {listing.total_of(held)}"
+    payments, total = counted(len(held), "payment"), listing.total_of(held)
     return Letter(
         to=_approvers(sources, held) or [sources.company.email],
-        subject=f"{headline}: {summary}",
+        subject=f"{headline}: {payments}, {total}",
         title=headline,
         colour=WARNING,
         blocks=[
-            f"{about_batches.named(sources)} has {summary} in all, on hold until an approver approves or rejects. "
-            "That must be someone other than whoever made the batch.",
+            f"{about_batches.named(sources)} has {payments} on hold, for {total}. "
+            "Nothing on hold is sent until it is approved by someone other than whoever made the batch.",
             *listed.blocks,
         ],
         footer=about_batches.footer(sources),

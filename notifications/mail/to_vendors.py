@@ -17,7 +17,7 @@ def remittance(notice: Notice, sources: Sources) -> Letter:
     if payment.phase is not Phase.SETTLED:
         raise Unsaid("The payment had come back by then.")
     amount = format_cents(payment.amount_cents)
-    opening = f"{company.name} has paid {payment.payee.name} {amount} {_route(payment, sources)}."
+    opening = f"{company.name} has paid {amount} to {payment.payee.name}, {_route(payment, sources)}."
     return Letter(
         to=_address(payment, sources),
         subject=f"Remittance advice: {company.name} paid you {amount}",

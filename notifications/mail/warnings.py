@@ -61,7 +61,7 @@ def funding_returned(notice: Notice, sources: Sources) -> Letter:
 def refund_failed(notice: Notice, sources: Sources) -> Letter:
     def why(payment: Payment) -> Reason:
         refund = payment.latest(Kind.REFUND)
-        code = return_codes.lookup(refund and refund.code)
+        code = return_codes.lookup(refund.code if refund else None)
         return Reason(f"{code.meaning.rstrip('.')} ({code.code})" if code.is_known else "The refund was declined")
 
     opening = (
@@ -100,7 +100,7 @@ def _actor(actor: str, key_names: dict[str, str]) -> str:
 
 def _why_debit_came_back(payment: Payment) -> Reason:
     funding = payment.latest(Kind.FUNDING)
-    code = return_codes.lookup(funding and funding.code)
+    code = return_codes.lookup(funding.code if funding else None)
     return Reason(f"{code.meaning.rstrip('.')} ({code.code})")
 
 

@@ -35,7 +35,7 @@ def limits(lane: Lane) -> list[tuple[str, int]]:
 def send_due(lane: Lane, members: Sequence[str]) -> None:
     began = time.monotonic()
     for position, member in enumerate(members):
-        if time.monotonic() - began > _SLOW_SECONDS:
+        if position and time.monotonic() - began > _SLOW_SECONDS:
             # Give the thread back between shipments.
             work.hint(Due(lane, left, datetime.fromtimestamp(0, UTC)) for left in members[position:])
             return

@@ -48,8 +48,9 @@ def connection(url: str) -> Iterator[Post]:
 
     def post(headers: Mapping[str, str], body: bytes) -> int:
         guard.deadline, status = time.monotonic() + TIMEOUT_SECONDS, None
+        sent = [("Host", parsed.netloc.decode()), *headers.items()]
         try:
-            with pool.stream("POST", target, headers={"Host": parsed.netloc, **headers}, content=body) as answer:
+            with pool.stream("POST", target, headers=sent, content=body) as answer:
                 status = answer.status
                 _discard(answer.iter_stream())
         except _FAILURES as error:

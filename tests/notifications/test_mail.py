@@ -121,6 +121,20 @@ def test_a_late_return_corrects_the_advice_and_the_report(world, acme):
     assert subjects() == ["Batch paid: 2 payments, $170.00", "Payment returned: now 1 of 2 paid, 1 failed"]
 
 
+def test_returns_that_arrive_together_share_one_report(world, acme):
+    batch = acme.batch(*(acme.instruction(vendor=acme.vendor()) for _ in range(3)))
+    world.run()
+
+    for payment in batch["payments"][:2]:
+        world.providers.return_transfer(world.transfers(payment, "DELIVERY")[0]["id"], "R03")
+        world.providers.deliver_webhooks()
+        world.drain()
+    world.run()
+
+    assert len(acme.events("batch.outcome_changed")) == 2
+    assert subjects()[1:] == ["Payment returned: now 1 of 3 paid, 2 failed"]
+
+
 def test_a_payment_that_comes_back_before_its_advice_goes_out_is_never_announced(world, acme):
     payment = acme.pay(vendor=acme.vendor(email=VENDOR))
     with mock.patch("django.core.mail.backends.locmem.EmailBackend.open", side_effect=ConnectionRefusedError):
