@@ -19,6 +19,7 @@ from rails.models import Channel
 from rails.transfers import OutcomeUnknown, Rail, Refused, State
 from sandbox.clock import SharedClock
 from sandbox.providers import channels
+from tests.rails.conftest import notices  # noqa: F401
 from tests.rails.orders import ACCOUNT, ask, order_of, send_fully
 
 OPERATOR = {"Authorization": "Bearer test-operator-key"}
@@ -135,7 +136,7 @@ def test_lose_reply_makes_the_transfer_once(server, client):
     assert len(transfers_of(client, "lost")) == 1
 
 
-def test_a_late_return_arrives_as_a_webhook_that_the_product_accepts(server, client, webhooks):
+def test_a_late_return_arrives_as_a_webhook_that_the_product_accepts(server, client, webhooks, notices):  # noqa: F811
     order = order_of(company="late")
     reference = gateway.send("bank", order).reference
     SharedClock(server.data_dir).advance(5)
@@ -146,8 +147,8 @@ def test_a_late_return_arrives_as_a_webhook_that_the_product_accepts(server, cli
     wait_for(lambda: webhooks[1])
     path, headers, body = webhooks[1].pop()
     signed = {name: value for name, value in headers.items() if name.startswith("webhook-")}
-    assert reference.encode() in body
     assert client.post(path, body, "application/json", headers=signed).status_code == 200
+    assert notices == [("bank", [reference])]
     assert (ask("bank", order).state, ask("bank", order).code) == (State.RETURNED, "R23")
 
 
