@@ -22,6 +22,7 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 COUNTERS = {
     "ach_debit_returns": "ACH debits that came back, by return code.",
     "ach_debits": "ACH debits that went through.",
+    "bookings": "Bookings in QuickBooks that came to an end, by outcome.",
     "breaker_openings": "Times that a channel's circuit breaker opened.",
     "cases_opened": "Cases opened for a person.",
     "decisions_not_carried_out": "Times that a stored decision was found not to have been carried out.",
@@ -31,6 +32,8 @@ COUNTERS = {
     "payments_entered": "Payments that entered each status.",
     "provider_calls": "Calls to providers, by channel, action and outcome.",
     "provider_replies_recovered": "Lost replies that a look-up at the provider made up for.",
+    "quickbooks_calls": "Calls to QuickBooks.",
+    "quickbooks_throttled": "Calls that QuickBooks turned away as too many.",
     "reconciliations": "Reconciliations run, by whether they were clean.",
     "recurring_occurrences": "Dates of recurring templates that came up, by outcome.",
     "sweep_aborts": "Payments that the sweep handed to the abort, by its verdict.",

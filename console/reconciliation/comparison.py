@@ -52,7 +52,7 @@ class Item(msgspec.Struct, frozen=True, array_like=True):
 
     @property
     def moves_money(self) -> bool:
-        return self.source == BOOKS or self.state in _MOVING
+        return self.state in _MOVING
 
     def found(self, kind: Mismatch, detail: str) -> Discrepancy:
         known = {"company_id": self.company_id, "payment_id": self.payment_id, "reference": self.reference}
@@ -63,15 +63,27 @@ class Item(msgspec.Struct, frozen=True, array_like=True):
         return f"{self.source} has {what} {self.reference} of {format_cents(self.amount_cents)}"
 
 
-def compare(payment: Payment | None, items: Sequence[Item], *, since: datetime) -> list[Discrepancy]:
-    """Return how the items differ from the payment. What we did before `since` need not be among them."""
-    own = [item for item in items if payment and item.company_id == payment.company_id]
-    strays = [item for item in items if item not in own and item.moves_money]
-    found = [item.found(Mismatch.EXTRA, "for no payment of ours") for item in strays]
-    if payment:
-        found += _compare_transfers(payment, [item for item in own if item.source != BOOKS], since)
+def compare(payment: Payment, items: Sequence[Item], *, since: datetime, realm_id: str | None) -> list[Discrepancy]:
+    """Return how the items differ from the payment.
+
+    What we did before `since`, or booked in another QuickBooks company than `realm_id`, need not be among them.
+    """
+    own = [item for item in items if item.company_id == payment.company_id]
+    # Two of our companies may keep their books in one QuickBooks company.
+    found = strays([item for item in items if item not in own and item.source != BOOKS])
+    found += _compare_transfers(payment, [item for item in own if item.source != BOOKS], since)
+    if payment.booking.realm_id in (None, realm_id):
         found += _compare_books(payment, [item for item in own if item.source == BOOKS], since)
     return found
+
+
+def strays(items: Sequence[Item]) -> list[Discrepancy]:
+    """Judge items that belong to no payment. In the books, one that names none may only have lost its note."""
+    return [
+        item.found(Mismatch.EXTRA, "for no payment of ours")
+        for item in items
+        if (item.payment_id if item.source == BOOKS else item.moves_money)
+    ]
 
 
 def _compare_transfers(payment: Payment, items: Sequence[Item], since: datetime) -> Iterator[Discrepancy]:

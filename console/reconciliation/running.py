@@ -15,11 +15,12 @@ from django.conf import settings
 
 from companies.models import Company
 from console.reconciliation import sources
-from console.reconciliation.comparison import Discrepancy, Item, Mismatch, compare
+from console.reconciliation.comparison import BOOKS, Discrepancy, Item, Mismatch, compare, strays
 from console.reconciliation.sources import Source
 from console.reconciliation.worksheet import Worksheet, subject_of
 from core import cases, clock, metrics
 from core.problems import NotFound
+from payments.payment import Payment
 from payments.storage import reading
 
 logger = structlog.get_logger()
@@ -57,6 +58,7 @@ def run(company_id: str | None = None, *, days: int = DEFAULT_DAYS) -> Reconcili
 class _Run:
     def __init__(self, sheet: Worksheet, company_id: str | None, since: datetime) -> None:
         self._sheet, self._company_id, self._since = sheet, company_id, since
+        self._realms = sources.connected_realms(company_id)
         # The sources whose whole lists are on the sheet.
         self._listed: set[Source] = set()
         self._result = Reconciliation(since)
@@ -68,7 +70,7 @@ class _Run:
 
     def _find_suspects(self) -> set[Source]:
         """Compare everything, and return the sources that seem to differ from us."""
-        self._list(sources.all_sources(self._company_id))
+        self._list(sources.all_sources(self._realms))
         self._sheet.add_payments(sources.active_payment_ids(self._company_id, self._since))
         doubted: set[Source] = set()
         for group in self._sheet.all_groups():
@@ -123,10 +125,16 @@ class _Run:
         found = [
             one
             for subject, items in group.items()
-            for one in compare(payments.get(subject), items, since=self._since)
+            for one in (self._differences(payments[subject], items) if subject in payments else strays(items))
             if Source.of(one) in self._listed
         ]
         return len(payments), found
+
+    def _differences(self, payment: Payment, items: Sequence[Item]) -> list[Discrepancy]:
+        # An accountant may have edited the payment's id out of its entry.
+        edited = self._sheet.unlabelled(BOOKS, payment.company_id, payment.booking.transaction_id)
+        items = [*items, *(msgspec.structs.replace(item, payment_id=payment.id) for item in edited)]
+        return compare(payment, items, since=self._since, realm_id=self._realms.get(payment.company_id))
 
     def _report(self, found: Discrepancy) -> None:
         self._result.discrepancy_count += 1

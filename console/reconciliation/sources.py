@@ -1,15 +1,18 @@
 """Reading the three sides: our payments, the providers' transfers and the companies' books."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from more_itertools import chunked
 
+from bookkeeping import records
+from bookkeeping.models import Connection
 from companies.models import Company
 from console.reconciliation.comparison import BOOKS, Discrepancy, Item
 from core import clock
+from core.problems import Problem
 from payments.storage import event_log
 from rails import channels, gateway, inbound
 from rails.models import EventCursor
@@ -18,7 +21,7 @@ from rails.transfers import OutcomeUnknown
 # How far a source's clock may be from ours.
 _CLOCK_SLACK = timedelta(minutes=10)
 
-UNANSWERED = (OutcomeUnknown,)
+UNANSWERED = (OutcomeUnknown, Problem)
 
 
 class Source(NamedTuple):
@@ -32,13 +35,26 @@ class Source(NamedTuple):
         return cls(found.source, found.company_id if found.source == BOOKS else None)
 
 
-def all_sources(company_id: str | None) -> list[Source]:
-    return [Source(channel.name) for channel in channels.all_channels()]
+def connected_realms(company_id: str | None) -> dict[str, str]:
+    """Return the QuickBooks company of each of ours that is connected to one."""
+    connections = Connection.objects.filter(state=Connection.State.CONNECTED)
+    connections = connections.filter(company_id=company_id) if company_id else connections
+    return dict(connections.values_list("company_id", "realm_id"))
+
+
+def all_sources(connected_company_ids: Iterable[str]) -> list[Source]:
+    books = [Source(BOOKS, company_id) for company_id in connected_company_ids]
+    return [*(Source(channel.name) for channel in channels.all_channels()), *books]
 
 
 def items(source: Source, company_id: str | None, since: datetime) -> Iterator[Item]:
     """Yield what the source holds for one company or all. Raise one of UNANSWERED if the list breaks off."""
     window = {"since": since - _CLOCK_SLACK, "until": clock.now() + _CLOCK_SLACK}
+    if source.company_id:
+        for entry in records.transactions(source.company_id, **window):
+            if not entry.voided:
+                yield Item(BOOKS, source.company_id, entry.payment_id, entry.id, entry.amount_cents)
+        return
     for key, report in gateway.records(source.name, **window):
         owner, payment_id = (key.company_id, key.payment_id) if key else (None, None)
         if company_id in (None, owner):

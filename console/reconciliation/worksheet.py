@@ -37,6 +37,12 @@ class Worksheet:
         with self._database:
             self._database.executemany("INSERT OR IGNORE INTO items VALUES (?, ?)", rows)
 
+    def unlabelled(self, source: str, company_id: str, reference: str | None) -> list[Item]:
+        """Return the item with this reference, if it names no payment."""
+        subject = subject_of(Item(source, company_id, None, reference, 0))
+        rows = self._database.execute("SELECT item FROM items WHERE subject = ?", (subject,))
+        return [msgspec.msgpack.decode(item, type=Item) for (item,) in rows]
+
     def clear_items(self) -> None:
         self._database.execute("DELETE FROM items")
 
@@ -73,4 +79,4 @@ class Worksheet:
 
 
 def subject_of(thing: Item | Discrepancy) -> str:
-    return thing.payment_id or f"{thing.source} {thing.reference}"
+    return thing.payment_id or " ".join(filter(None, (thing.source, thing.company_id, thing.reference)))
