@@ -2,6 +2,7 @@
 
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import httpx
@@ -9,6 +10,7 @@ import httpx
 from tests.support.stack import wait_until
 
 MAX_BATCHES = 150
+MAX_WAITING_BATCHES = 8
 # The last size is too large for one DynamoDB transaction.
 SIZES = [1, 1, 3, 3, 8, 8, 15, 15, 15, 120]
 ADDRESS = {"line1": "1 Main Street", "city": "Columbus", "state": "OH", "postalCode": "43215"}
@@ -40,10 +42,14 @@ class Payer:
         ]
 
     def submit_until(self, stop):
-        for number in range(MAX_BATCHES):
-            self._submit(number)
-            if stop.wait(self._random.uniform(0.2, 1)):
-                return
+        # A batch whose request was killed holds its key for a while, and the load must go on meanwhile.
+        with ThreadPoolExecutor(MAX_WAITING_BATCHES) as pool:
+            submissions = []
+            while len(submissions) < MAX_BATCHES and not stop.wait(self._random.uniform(0.4, 1.2)):
+                number = len(submissions)
+                payments = [self._instruction(f"{number}-{line}") for line in range(self._random.choice(SIZES))]
+                submissions.append(pool.submit(self._submit, number, payments))
+        self.accepted = [payment for submission in submissions for payment in submission.result()]
 
     def _create(self, path, **body):
         return self.company.api.post(path, json=body).raise_for_status().json()["id"]
@@ -60,12 +66,11 @@ class Payer:
             "bills": [{"number": bill, "amountCents": cents}],
         }
 
-    def _submit(self, number):
-        payments = [self._instruction(f"{number}-{line}") for line in range(self._random.choice(SIZES))]
+    def _submit(self, number, payments):
         posted = wait_until(lambda: self._call("POST", "/batches", key=number, json={"payments": payments}), 180)
         batch_id = posted["id"]
         batch = wait_until(lambda: self._call("GET", f"/batches/{batch_id}?limit=1000"), 180)
-        self.accepted += [
+        return [
             Accepted(stored["id"], batch_id, sent["amountCents"], sent["vendorId"] == self._vendors[0])
             for sent, stored in zip(payments, batch["payments"], strict=True)
         ]
