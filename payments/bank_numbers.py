@@ -1,9 +1,9 @@
 """US routing and account numbers. No message here repeats the value it refuses."""
 
 import re
-from operator import mul
 
-_ROUTING_WEIGHTS = (3, 7, 1) * 3
+from rails import routing_numbers
+
 _ROUTING = re.compile(r"[0-9]{9}")
 _ACCOUNT = re.compile(r"[0-9A-Za-z]{4,17}")
 _MASKED = re.compile(r"[xX]{2}|[*•]")
@@ -13,7 +13,7 @@ _SIGNIFICANT_DIGIT = re.compile(r"[1-9]")
 def check_routing_number(text: str) -> str:
     if not _ROUTING.fullmatch(text):
         raise ValueError("A routing number has exactly nine digits")
-    if not int(text) or sum(map(mul, map(int, text), _ROUTING_WEIGHTS)) % 10:
+    if not routing_numbers.is_valid(text):
         raise ValueError("This routing number fails its check digit, so one of its digits is wrong")
     return text
 

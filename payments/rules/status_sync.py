@@ -18,8 +18,9 @@ _GAP_WHILE_UNREACHABLE = timedelta(seconds=10)
 
 _UNCONFIRMED_PATIENCE = timedelta(hours=1)
 _PATIENCE = {
-    Rail.ACH_DEBIT: timedelta(days=6),
-    Rail.ACH_CREDIT: timedelta(days=6),
+    # By file, over a long weekend, ACH is known to have settled only after a week.
+    Rail.ACH_DEBIT: timedelta(days=10),
+    Rail.ACH_CREDIT: timedelta(days=10),
     Rail.RTP: timedelta(hours=1),
     Rail.CHECK: timedelta(days=45),
     Rail.CARD_CHARGE: timedelta(hours=1),
