@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from core.table import Item
+from core.vocabulary import DICTIONARY
 
 # Raise this when older code would misread or drop what newer code writes.
 FORMAT_VERSION = 1
@@ -85,11 +86,16 @@ class NewerFormat(Exception):
 
 
 def pack(value: object) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(value), 3)
+    compressor = zlib.compressobj(level=4, zdict=DICTIONARY)
+    return compressor.compress(msgspec.msgpack.encode(value)) + compressor.flush()
+
+
+def decompress(packed: bytes) -> bytes:
+    return zlib.decompressobj(zdict=DICTIONARY).decompress(packed)
 
 
 def unpack(packed: bytes, kind: Any) -> Any:
-    return msgspec.msgpack.decode(zlib.decompress(packed), type=kind)
+    return msgspec.msgpack.decode(decompress(packed), type=kind)
 
 
 def millis(at: datetime) -> int:

@@ -1,22 +1,23 @@
 """Everything that is stored, opened up as far as anyone without the keys could."""
 
-import zlib
 from collections import defaultdict
 
 import msgspec
 from django.apps import apps
+
+from core.records import decompress
 
 
 def opened_items(bodies):
     """Yield each DynamoDB body decompressed, and each pack joined and decompressed too."""
     packs = defaultdict(dict)
     for body in bodies:
-        yield (plain := zlib.decompress(body))
+        yield (plain := decompress(body))
         record = msgspec.msgpack.decode(plain)
         if isinstance(record.get("data"), bytes):
             packs[record["name"], record.get("generation")][record["number"]] = record["data"]
     for slices in packs.values():
-        yield zlib.decompress(b"".join(data for _, data in sorted(slices.items())))
+        yield decompress(b"".join(data for _, data in sorted(slices.items())))
 
 
 def in_process(world):
