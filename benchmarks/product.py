@@ -1,0 +1,123 @@
+"""A running Billpay, and seeded work for it."""
+
+import os
+import random
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from benchmarks.timing import Client, Processes
+from tests.support.stack import Stack, wait_until
+
+_ROUTING_NUMBER = "021000021"
+_LONGEST_WAIT_SECONDS = 1800
+
+
+class Billpay:
+    def __init__(self, stack: Stack, seed: int) -> None:
+        self.stack, self.random = stack, random.Random(seed)
+        self.operator = self.client(stack.credentials["operatorKey"])
+
+    @property
+    def processes(self) -> Processes:
+        return Processes(self.pids("web", "worker", "beat"), self.pids("dynamodb", "redis"))
+
+    def pids(self, *names: str) -> list[int]:
+        return [self.stack.child(name)["pid"] for name in names]
+
+    def client(self, key: str, port: int | None = None) -> Client:
+        return Client(port or self.stack.port, {"Authorization": f"Bearer {key}"})
+
+    def stop_workers(self) -> None:
+        for pid in self.pids("worker", "beat"):
+            os.kill(pid, signal.SIGSTOP)
+
+    def wait_until_idle(self) -> None:
+        """Wait until nothing has been written to DynamoDB for three seconds."""
+        seen = [-1]
+
+        def is_quiet() -> bool:
+            seen.append(self.stack.dynamodb_usage()["writeUnits"])
+            return seen[-1] == seen[-2]
+
+        wait_until(is_quiet, _LONGEST_WAIT_SECONDS, pause=3)
+
+
+class Company:
+    def __init__(self, billpay: Billpay, vendors: int = 200, **fields: object) -> None:
+        self._billpay, self._random = billpay, billpay.random
+        self.id = billpay.operator.post("/ops/v1/companies", {"name": "Bench", "email": "ap@example.com"} | fields)[
+            "id"
+        ]
+        self.key = self.new_key()
+        self.api = billpay.client(self.key)
+        account = {"routingNumber": _ROUTING_NUMBER, "accountNumber": "11110000"}
+        self.bank = self.api.post("/api/v1/funding-sources", {"method": "BANK_ACCOUNT", "bankAccount": account})["id"]
+        self.card = self.api.post("/api/v1/funding-sources", {"method": "CREDIT_CARD", "cardToken": "card_ok"})["id"]
+        self.vendors: list[str] = []
+        if vendors:
+            self.api.post("/api/v1/vendors", self.vendor_file(vendors))
+            self.vendors = [vendor["id"] for vendor in self.api.get("/api/v1/vendors?limit=1000")["data"]]
+
+    def new_key(self) -> str:
+        body = {"name": "Bench", "roles": ["read", "submit", "approve"]}
+        return str(self._billpay.operator.post(f"/ops/v1/companies/{self.id}/api-keys", body)["key"])
+
+    def vendor_file(self, count: int) -> bytes:
+        rows = (
+            f"V{number},Vendor {number},v{number}@example.com,{_ROUTING_NUMBER},{self._random.randrange(10**9, 8 * 10**9)}"
+            for number in range(count)
+        )
+        return "\n".join(["Vendor ID,Name,Email,Routing Number,Account Number", *rows]).encode()
+
+    def bill_file(self, rows: int, vendors: int) -> bytes:
+        lines = (f"V{number % vendors},{self._bill_number()},{self._cents() / 100:.2f}" for number in range(rows))
+        return "\n".join(["Vendor ID,Invoice Number,Amount", *lines]).encode()
+
+    def batch(self, size: int, **terms: object) -> dict[str, Any]:
+        """A request for `size` payments of one bill each, to vendors picked at random."""
+        return {"payments": [self._instruction() | terms for _ in range(size)]}
+
+    def wait_for(self, batch: dict[str, Any], settled: int, pause: float = 0.25) -> None:
+        path = f"/api/v1/batches/{batch['id']}?limit=1"
+        wait_until(lambda: self.api.get(path)["counts"].get("SETTLED", 0) >= settled, _LONGEST_WAIT_SECONDS, pause)
+
+    def wait_until_booked(self) -> None:
+        path = "/api/v1/payments?bookingStatus=PENDING&limit=1"
+        wait_until(lambda: not self.api.get(path)["data"], _LONGEST_WAIT_SECONDS, pause=0.25)
+
+    def pay(self, size: int, pause: float = 0.25) -> dict[str, Any]:
+        """Submit a batch and wait until all of it is settled."""
+        batch: dict[str, Any] = self.api.post("/api/v1/batches", self.batch(size))
+        self.wait_for(batch, size, pause)
+        return batch
+
+    def _instruction(self) -> dict[str, Any]:
+        cents = self._cents()
+        return {
+            "vendorId": self._random.choice(self.vendors),
+            "fundingSourceId": self.bank,
+            "deliveryMethod": "ACH",
+            "amountCents": cents,
+            "bills": [{"number": self._bill_number(), "amountCents": cents}],
+        }
+
+    def _cents(self) -> int:
+        return self._random.randrange(1_00, 20_000_00)
+
+    def _bill_number(self) -> str:
+        return f"INV-{self._random.randrange(10**9)}"
+
+
+@contextmanager
+def running(seed: int) -> Iterator[Billpay]:
+    """A new sandbox, with its demo company paid and at rest."""
+    with TemporaryDirectory() as directory, Stack(directory) as stack:
+        billpay = Billpay(stack, seed)
+        billpay.wait_until_idle()
+        try:
+            yield billpay
+        finally:
+            stack.kill_everything()
