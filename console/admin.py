@@ -1,0 +1,46 @@
+"""Puts the console in the place of the stock admin site."""
+
+from django.contrib import admin
+from django.contrib.auth.models import Group, User
+
+from bookkeeping.models import Connection
+from companies.models import ApiKey, Company
+from console.pages import (
+    bank_files,
+    books,
+    cases,
+    channels,
+    companies,
+    parties,
+    recurring,
+    staff,
+    sweeps,
+    system,
+    webhooks,
+)
+from console.site import site
+from core.models import AuditEntry, Case, RuntimeSettings
+from lifecycle.models import RecurringTemplate, SweepRun
+from notifications.models import WebhookEndpoint
+from payments.models import BlockedAccount, FundingSource, Vendor
+from rails.models import AchFile, Channel, ReceivedFile
+
+admin.site = site
+
+site.register(Case, cases.Cases)
+site.register(Company, companies.Companies)
+site.register(ApiKey, companies.Keys)
+site.register(Vendor, parties.Vendors)
+site.register(FundingSource, parties.FundingSources)
+site.register(BlockedAccount, parties.BlockedAccounts)
+site.register(RecurringTemplate, recurring.Templates)
+site.register(WebhookEndpoint, webhooks.Endpoints)
+site.register(Connection, books.Connections)
+site.register(Channel, channels.Channels)
+site.register(AchFile, bank_files.OutgoingFiles)
+site.register(ReceivedFile, bank_files.ReturnFiles)
+site.register(SweepRun, sweeps.SweepRuns)
+site.register(RuntimeSettings, system.Settings)
+site.register(AuditEntry, system.AuditTrail)
+site.register(User, staff.Users)
+site.register(Group, staff.Groups)

@@ -1,0 +1,157 @@
+"""Why a payment is where it is, what happens next and when, in one sentence."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from payments.payment import Payment
+from payments.payment_parts import Transfer
+from payments.rules import failures, status_sync
+from payments.states import AbortReason, HoldReason, Phase, Stage
+from rails.transfers import Kind, State
+
+HOLDS = {
+    HoldReason.OVER_THRESHOLD: "it is above the company's approval threshold",
+    HoldReason.POSSIBLE_DUPLICATE: "a bill in it may be a duplicate",
+    HoldReason.BANK_DETAILS_CHANGED: "the vendor's bank details were changed",
+}
+_ABORTS = {
+    AbortReason.REQUESTED: "It was aborted on request",
+    AbortReason.REJECTED: "It was rejected by an approver",
+    AbortReason.EXPIRED: "It expired because it stayed pending for too long",
+    AbortReason.RECALLED: "It was recalled before it reached the vendor",
+}
+
+
+class Situation(NamedTuple):
+    now: datetime
+    # None while the sweep is off, for everyone or for the company.
+    ttl: timedelta | None
+
+
+def explain(payment: Payment, situation: Situation) -> str:
+    if payment.is_imported:
+        return f"It was imported as {payment.status.lower()} from an earlier system, and is never executed here."
+    why, what_next = _BY_PHASE[payment.phase](payment, situation)
+    if payment.funding_returned:
+        what_next += ", and the company owes the amount because its debit came back"
+    return f"{why}; {what_next}."
+
+
+def _draft(payment: Payment, situation: Situation) -> tuple[str, str]:
+    why = "It is a draft that has not been submitted"
+    if situation.ttl is None or payment.waiting_since is None:
+        return why, "it waits until someone submits or aborts it, as the sweep is off"
+    return why, f"unless it is submitted, it expires {_at(payment.waiting_since + situation.ttl, situation)}"
+
+
+def _held(payment: Payment, situation: Situation) -> tuple[str, str]:
+    reasons = " and ".join(HOLDS[reason] for reason in payment.holds)
+    return f"It is held because {reasons}", "nothing moves until someone other than its maker approves or rejects it"
+
+
+def _ready(payment: Payment, situation: Situation) -> tuple[str, str]:
+    return "It has been accepted and is queued", "the risk check and funding start as soon as a worker takes it"
+
+
+def _scheduled(payment: Payment, situation: Situation) -> tuple[str, str]:
+    return f"It is waiting for its pay date, {payment.pay_date}", f"funding starts {_at(payment.start_at, situation)}"
+
+
+def _retry_scheduled(payment: Payment, situation: Situation) -> tuple[str, str]:
+    code = next((one.code for one in reversed(payment.presentments) if one.code), "unpaid")
+    return f"The company's debit came back {code}", f"it is presented again {_at(payment.start_at, situation)}"
+
+
+def _in_flight(payment: Payment, situation: Situation) -> tuple[str, str]:
+    transfer = payment.transfers[-1]
+    if transfer.kind is Kind.FUNDING and transfer.state is State.SETTLED:
+        why = "The money has been collected and is held in case the debit comes back"
+        return why, f"the vendor's payment goes out {_at(payment.hold_until, situation)}"
+    why, what_next = _under_way(transfer, situation)
+    return why[0].upper() + why[1:], what_next
+
+
+def _under_way(transfer: Transfer, situation: Situation) -> tuple[str, str]:
+    what, when = f"the {transfer.kind.lower()}", _at(transfer.look_at, situation)
+    if transfer.is_untaken:
+        blocked = transfer.attempts or transfer.noted
+        return f"no channel has taken {what} yet" if blocked else f"{what} is queued", f"the next attempt is {when}"
+    if transfer.is_unconfirmed:
+        why = f"{what} was sent to {transfer.channel}, which has not said whether it took it"
+    else:
+        why = f"{what} is with {transfer.channel}, which has not settled it yet"
+    if status_sync.is_stuck(transfer, situation.now):
+        return why, f"that is overdue, so someone should ask the provider, and the next check is {when}"
+    return why, f"the next check is {when}"
+
+
+def _settled(payment: Payment, situation: Situation) -> tuple[str, str]:
+    paid_at, booking = payment.settled_at(Kind.DELIVERY), payment.booking
+    why = f"The vendor was paid on {paid_at:%Y-%m-%d at %H:%M} UTC"
+    if booking.look_at:
+        return why, f"the next step is to book it in QuickBooks, {_at(booking.look_at, situation)}"
+    if booking.cause:
+        return f"{why}, but it is not in QuickBooks ({_clause(booking.cause)})", _clause(
+            booking.remedy or "book it again"
+        )
+    return why, "nothing more is due"
+
+
+def _failed(payment: Payment, situation: Situation) -> tuple[str, str]:
+    details = failures.details_of(payment)
+    if details is None:
+        raise ValueError(f"{payment.id} has not failed.")
+    stage = "Paying the vendor" if details.stage is Stage.DELIVERY else "Collecting the money"
+    why = f"{stage} failed: {_clause(details.message)}" + (f" ({details.code})" if details.code else "")
+    if payment.rescheduled_to:
+        remedy = "a new payment has taken its place"
+    elif details.is_retryable:
+        remedy = "it stays unpaid until someone reschedules it"
+    else:
+        remedy = "trying again as it is cannot help, so correct the cause and reissue it"
+    refund = _refund(payment, situation)
+    return why, f"{refund}, and {remedy}" if refund else remedy
+
+
+def _aborted(payment: Payment, situation: Situation) -> tuple[str, str]:
+    why = _ABORTS[payment.abort_reason or AbortReason.REQUESTED]
+    return why, _refund(payment, situation) or "none of the company's money is held and nothing more is due"
+
+
+def _refund(payment: Payment, situation: Situation) -> str:
+    refund = payment.latest(Kind.REFUND)
+    if refund is None or refund.withdrawn:
+        return f"the company's refund goes out {_at(payment.hold_until, situation)}" if payment.is_funded else ""
+    if refund.is_open:
+        return " and ".join(_under_way(refund, situation))
+    if refund.state is State.SETTLED:
+        return "the company has been refunded"
+    return "the company's refund failed and needs to be sent again" if payment.is_funded else ""
+
+
+def _at(at: datetime | None, situation: Situation) -> str:
+    if at is None or at - situation.now < timedelta(minutes=1):
+        is_late = at is not None and situation.now - at > timedelta(minutes=5)
+        return f"overdue since {at:%Y-%m-%d %H:%M} UTC" if is_late else "within a minute"
+    return f"on {at:%Y-%m-%d at %H:%M} UTC"
+
+
+def _clause(sentence: str) -> str:
+    text = sentence.rstrip(".").replace(". ", "; ")
+    # A name or an abbreviation keeps its capitals.
+    return text[:1].lower() + text[1:] if not any(map(str.isupper, text.partition(" ")[0][1:])) else text
+
+
+_BY_PHASE: Mapping[Phase, Callable[[Payment, Situation], tuple[str, str]]] = {
+    Phase.DRAFT: _draft,
+    Phase.HELD: _held,
+    Phase.READY: _ready,
+    Phase.SCHEDULED: _scheduled,
+    Phase.FUNDING: _in_flight,
+    Phase.DELIVERY: _in_flight,
+    Phase.RETRY_SCHEDULED: _retry_scheduled,
+    Phase.SETTLED: _settled,
+    Phase.FAILED: _failed,
+    Phase.ABORTED: _aborted,
+}

@@ -1,0 +1,137 @@
+"""Everything that staff can change is an `Action`: confirmed, with a reason, a permission and an audit entry."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+
+from companies.access import Caller
+from companies.api import get_company
+from console.kit.blocks import Page
+from console.kit.forms import ActionForm, EditForm
+from core import audit, redis
+from core.problems import Conflict
+from core.store import StoreUnavailable
+from payments.storage import idempotency
+from payments.storage.idempotency import UsedKey
+
+_REMEMBER_FORM_SECONDS = 24 * 3600
+
+
+class Role(IntEnum):
+    """The built-in groups. Each may do all that the one before it may."""
+
+    VIEWER = 0
+    OPERATOR = 1
+    ADMINISTRATOR = 2
+
+
+class AlreadySent(Conflict):
+    def __init__(self) -> None:
+        super().__init__("ALREADY_SENT", "This form was already sent, so nothing was done a second time.")
+
+
+@dataclass(frozen=True)
+class Call:
+    """One confirmed request to carry out an action."""
+
+    request: HttpRequest
+    target: Any
+    form: Any
+    reason: str
+    idempotency_key: str
+
+    @property
+    def actor(self) -> str:
+        return actor_of(self.request)
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return dict(self.form.cleaned_data)
+
+    def caller(self, company_id: str) -> Caller:
+        return Caller(get_company(company_id), self.actor)
+
+    def once(self, company_id: str, create: Callable[[UsedKey], str]) -> str:
+        """Return the id of what `create` makes under the form's key, or made when the form was first sent."""
+        claim = idempotency.claim_for(company_id, f"console {self.idempotency_key}", self.request.path.encode())
+        return idempotency.once(claim, lambda: create(claim), lambda resource_id: resource_id)
+
+
+@dataclass(frozen=True)
+class Done:
+    message: str
+    # Where to go next; by default back to the target.
+    url: str = ""
+    # For the audit entry, whose subject is by default the target.
+    subject: str = ""
+    details: dict[str, Any] = field(default_factory=dict)
+    # Shown or downloaded this once, and stored nowhere.
+    result: Page | HttpResponse | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Action:
+    run: Callable[[Call], Done]
+    label: str
+    # What confirming will do.
+    effect: str
+    # The audit entry's name. None where the use case writes one with the reason in it.
+    event: str | None
+    role: Role = Role.OPERATOR
+    form: type[ActionForm] | type[EditForm] = ActionForm
+    # Asked before `form`, which then starts from its `cleaned_data`.
+    first_form: type[ActionForm] | None = None
+    applies: Callable[[Any], object] = lambda target: True
+    tone: str = ""
+    # Commits with its audit entry. For actions that only write SQL, as a transaction must not wait on a provider.
+    atomic: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.run.__name__
+
+    def is_allowed(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(f"console.{self.name}")
+
+    def carry_out(self, call: Call, subject: str) -> Done:
+        _mark_sent(call)
+        try:
+            with transaction.atomic() if self.atomic else nullcontext():
+                done = self.run(call)
+                self._audit(call, done.subject or subject, done.details)
+        except Exception as error:
+            with redis.best_effort():
+                redis.client().delete(_mark_of(call))
+            if isinstance(error, StoreUnavailable):
+                self._audit(call, subject, {"outcome": "unknown: DynamoDB did not answer"})
+            raise
+        return done
+
+    def _audit(self, call: Call, subject: str, details: dict[str, Any]) -> None:
+        if self.event:
+            audit.record(actor=call.actor, action=self.event, subject=subject, reason=call.reason, **details)
+
+
+def action(label: str, effect: str, **options: Any) -> Callable[[Callable[[Call], Done]], Action]:
+    """Declare an action. The function's name is its path and its permission."""
+    return lambda run: Action(run=run, label=label, effect=effect, **options)
+
+
+def actor_of(request: HttpRequest) -> str:
+    return f"staff:{request.user.get_username()}"
+
+
+def _mark_sent(call: Call) -> None:
+    """Spare every action a repeat. Those that move money do not depend on this: see `Call.once`."""
+    with redis.best_effort():
+        if not redis.client().set(_mark_of(call), 1, nx=True, ex=_REMEMBER_FORM_SECONDS):
+            raise AlreadySent
+
+
+def _mark_of(call: Call) -> str:
+    return f"form:{call.request.path}:{call.idempotency_key}"

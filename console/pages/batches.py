@@ -1,0 +1,238 @@
+"""The list of batches, a batch's page, and what staff can do to a whole batch."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+
+from companies.models import Company
+from console.kit import cells
+from console.kit.actions import Call, Done, action
+from console.kit.blocks import Block, Link, Page, Table, Tile, Tiles
+from console.kit.confirming import render
+from console.kit.forms import ActionForm, choices
+from console.kit.sections import Section, export, export_button, wants_export, with_query
+from console.pages import common
+from console.pages.bill_runs import upload_bill_run
+from console.pages.payment_actions import NewTerms
+from console.pages.reviewing import MOST_SHOWN, BatchReview
+from core.money import format_cents, to_dollars
+from payments import abort, approvals, drafts, replacing, searching
+from payments.batch import Batch
+from payments.rules import replacement
+from payments.states import STATUS_OF, UNSENT, BatchStatus, Phase, Status
+from payments.storage import packs, reading
+
+_ABORTABLE = UNSENT | {Phase.DRAFT, Phase.RETRY_SCHEDULED}
+_COLUMNS = ["Batch", "Created", "Company", "Created by", "Status", "Payments", "Amount", *map(cells.words, Status)]
+_LEADS = {
+    BatchStatus.DRAFT: "This is a draft; nothing moves until it is submitted.",
+    BatchStatus.PENDING_APPROVAL: "Some payments are held until someone other than {maker} approves or rejects them.",
+    BatchStatus.PROCESSING: "Payments are scheduled or under way.",
+    BatchStatus.SETTLED: "Every vendor has been paid.",
+    BatchStatus.PARTIALLY_SETTLED: "Some vendors were not paid by this batch; each payment's page says why.",
+    BatchStatus.FAILED: "No vendor was paid by this batch; each payment's page says why.",
+    BatchStatus.ABORTED: "Every payment was aborted.",
+}
+
+
+class AboutBatch(ActionForm):
+    def review(self) -> Sequence[Block]:
+        return [_tiles(self.target)]
+
+
+class BatchRescheduling(NewTerms):
+    # So that a payment which fails while the form is open is not paid unseen.
+    payment_ids = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    def prepare(self) -> None:
+        super().prepare()
+        failed = reading.load(self.target.payment_ids([Phase.FAILED]))
+        self.eligible = [one for one in failed if replacement.why_not_reschedule(one) is None]
+        self.initial["payment_ids"] = " ".join(one.id for one in self.eligible)
+
+    def clean(self) -> None:
+        self.chosen = self.cleaned_data.pop("payment_ids", "").split()
+        if not self.chosen:
+            raise forms.ValidationError("No payment of this batch can be rescheduled.")
+
+    def review(self) -> Sequence[Block]:
+        cents = sum(one.amount_cents for one in self.eligible)
+        title = f"{cells.counted(len(self.eligible), 'payment')}, {format_cents(cents)} in all"
+        empty = "Trying again cannot mend these failures, or they have been replaced. See each payment's page."
+        return [common.payment_table(title, self.eligible[:MOST_SHOWN], empty=empty)]
+
+
+@action(
+    "Approve",
+    "Releases every held payment of this batch. If any of them changes before you confirm, nothing is released.",
+    event="batch.approved",
+    form=BatchReview,
+    applies=lambda batch: batch.status is BatchStatus.PENDING_APPROVAL,
+    tone="primary",
+)
+def approve_batch(call: Call) -> Done:
+    approvals.approve(call.caller(call.target.company_id), call.target, seen_digests=[call.data["seen_digest"]])
+    return Done("The held payments are approved.", details=call.data)
+
+
+@action(
+    "Reject",
+    "Aborts every held payment of this batch for good. Its other payments go on.",
+    event="batch.rejected",
+    form=BatchReview,
+    applies=lambda batch: batch.status is BatchStatus.PENDING_APPROVAL,
+    tone="danger",
+)
+def reject_batch(call: Call) -> Done:
+    approvals.reject(call.caller(call.target.company_id), call.target, seen_digests=[call.data["seen_digest"]])
+    return Done("The held payments are rejected.", details=call.data)
+
+
+@action(
+    "Submit",
+    "Checks the draft again and sets its payments going.",
+    event="batch.submitted",
+    form=AboutBatch,
+    applies=lambda batch: batch.status is BatchStatus.DRAFT,
+    tone="primary",
+)
+def submit_batch(call: Call) -> Done:
+    drafts.submit(call.caller(call.target.company_id), call.target)
+    return Done("The batch is submitted.")
+
+
+@action(
+    "Abort",
+    "Stops, for good, every payment of this batch that has not gone to a provider.",
+    event="batch.aborted",
+    form=AboutBatch,
+    applies=lambda batch: not _ABORTABLE.isdisjoint(batch.phases),
+    tone="danger",
+)
+def abort_batch(call: Call) -> Done:
+    left = abort.abort_on_request(call.target, None, actor=call.actor)
+    message = f"{call.target.size - len(left):,} of {cells.counted(call.target.size, 'payment')} aborted."
+    reasons = ", ".join(sorted({cells.words(verdict).lower() for verdict in left.values()}))
+    return Done(f"{message} The rest were left: {reasons}." if left else message, details={"not_aborted": len(left)})
+
+
+@action(
+    "Reschedule failures",
+    "Pays these payments again, in one new batch. A payment is replaced at most once.",
+    event="batch.rescheduled",
+    form=BatchRescheduling,
+    applies=lambda batch: not batch.is_imported and batch.phases.count(Phase.FAILED) > len(batch.replaced),
+)
+def reschedule_batch(call: Call) -> Done:
+    batch, form = call.target, call.form
+    reschedule = partial(
+        replacing.reschedule_batch, call.caller(batch.company_id), batch, form.chosen, form.overrides()
+    )
+    new_id = call.once(batch.company_id, lambda claim: reschedule(claim).batch.id)
+    return Done("This is the new batch.", cells.batch_url(new_id), details={"new_batch": new_id})
+
+
+class BatchFilters(common.Filters):
+    status = forms.TypedChoiceField(
+        choices=choices(BatchStatus, "Any"), coerce=BatchStatus, empty_value=None, required=False
+    )
+
+
+class Batches(Section):
+    key, title, icon = "console_batch", "Batches", "stacks"
+    item_actions = (approve_batch, submit_batch, reschedule_batch, reject_batch, abort_batch)
+
+    def list_view(self, request: HttpRequest) -> HttpResponse:
+        filters, page = BatchFilters(request.GET), Page(self.title, [], buttons=[export_button(request)])
+        if upload_bill_run.is_allowed(request):
+            page.buttons = [Link(upload_bill_run.label, cells.list_url(Company), "primary"), *page.buttons]
+        if filters.is_valid():
+            read = partial(searching.list_batches, filters.wanted(), filters.cleaned_data["status"])
+            if wants_export(request):
+                name_of = cache(lambda company_id: common.company_names([company_id])[company_id])
+                rows = common.read_all(read, lambda batch: _row(batch, name_of(batch.company_id)))
+                return export(request, self.title, _COLUMNS, rows)
+            found = read(limit=common.PAGE_SIZE, cursor=filters.cleaned_data["cursor"] or None)
+            table = batch_table("", found.data)
+            table.links, table.empty = (
+                common.paging(request, found.next_cursor),
+                common.nothing_found(found.next_cursor),
+            )
+            page.blocks, table.note = [table], filters.note()
+        return render(request, "console/page.html", page=page, title=self.title, filters=filters)
+
+    def find(self, request: HttpRequest, item_id: str) -> Batch | None:
+        return reading.find_batch(item_id)
+
+    def name_of(self, item: Batch) -> str:
+        return f"Batch of {cells.counted(item.size, 'payment')}, {format_cents(item.outcome().total_cents)}"
+
+    def export_item(self, request: HttpRequest, item: Batch) -> HttpResponse:
+        rows = [common.payment_row(one) for one in reading.load(_chosen_ids(request, item))]
+        return export(request, item.id, common.PAYMENT_COLUMNS, rows)
+
+    def page(self, request: HttpRequest, item: Batch) -> Page:
+        cursor = request.GET.get("cursor", "")
+        remaining = [payment_id for payment_id in _chosen_ids(request, item) if payment_id >= cursor]
+        following = next(iter(remaining[common.PAGE_SIZE :]), None)
+        table = common.payment_table("Payments", reading.load(remaining[: common.PAGE_SIZE]))
+        table.links = common.paging(request, following, first="First", more="Next")
+        blocks: list[Block] = [_tiles(item, request), table]
+        if skipped := packs.read_skipped(item):
+            rows = [(one.vendor, cells.money(one.net_cents), one.reason) for one in skipped[:MOST_SHOWN]]
+            blocks.append(Table(f"{cells.counted(len(skipped), 'vendor')} skipped", ["Vendor", "Net>", "Why"], rows))
+        company = common.company_link(item.company_id, common.company_names([item.company_id])[item.company_id])
+        made = f"made by {item.created_by} on {item.created_at:%Y-%m-%d at %H:%M}"
+        return Page(
+            self.name_of(item),
+            blocks,
+            badge=cells.badge(item.status),
+            subtitle=cells.several([company, cells.code(item.id), made]),
+            lead=_LEADS[item.status].format(maker=item.created_by),
+            tone=cells.tone_of(item.status),
+            buttons=[export_button(request)],
+        )
+
+
+def batch_table(title: str, batches: Sequence[Batch]) -> Table:
+    names, rows = common.company_names(batch.company_id for batch in batches), []
+    for batch in batches:
+        outcome = batch.outcome()
+        counts = ", ".join(f"{count:,} {cells.words(status).lower()}" for status, count in outcome.counts.items())
+        status = cells.noted(cells.badge(outcome.status), counts)
+        totals = cells.number(batch.size), cells.money(outcome.total_cents)
+        rows.append(
+            (cells.batch_link(batch.id), names[batch.company_id], *totals, status, cells.moment(batch.created_at))
+        )
+    return Table(title, ["Batch", "Company", "Payments>", "Amount>", "Status", "Created"], rows)
+
+
+def _chosen_ids(request: HttpRequest, batch: Batch) -> list[str]:
+    status = request.GET.get("status")
+    return batch.payment_ids({phase for phase in Phase if status in (None, STATUS_OF[phase])})
+
+
+def _tiles(batch: Batch, request: HttpRequest | None = None) -> Tiles:
+    def url(status: str | None) -> str:
+        return with_query(request, status=status, cursor=None) if request else ""
+
+    outcome = batch.outcome()
+    tiles = [
+        Tile(cells.words(status), f"{count:,}", format_cents(outcome.cents[status]), url(status), cells.tone_of(status))
+        for status, count in outcome.counts.items()
+    ]
+    return Tiles("", [Tile("All", f"{batch.size:,}", format_cents(outcome.total_cents), url(None)), *tiles])
+
+
+def _row(batch: Batch, company_name: str) -> Sequence[object]:
+    outcome = batch.outcome()
+    return (
+        *(batch.id, batch.created_at, company_name, batch.created_by, outcome.status, batch.size),
+        to_dollars(outcome.total_cents),
+        *(outcome.counts.get(status, 0) for status in Status),
+    )
+
+
+batches = Batches()

@@ -1,0 +1,165 @@
+"""The one queue of everything that needs a person."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from bookkeeping.rules.outcomes import ATTENTION_CASE
+from console import reconciliation
+from console.kit import cells
+from console.kit.actions import Call, Done, action
+from console.kit.blocks import Block, Facts, Link, Page, Table
+from console.kit.forms import ActionForm, CompanyField
+from console.kit.sections import ModelSection, column
+from console.pages import bank_files, channels, common, payment_actions, recurring, subjects
+from console.reconciliation.running import DEFAULT_DAYS, MAX_DAYS
+from core import cases
+from core.models import Case
+from lifecycle.occurrences import REFUSAL_CASE
+from payments.rules.chores import CaseKind
+from rails.files import receiving, sending
+
+_ASK_OR_SAY = (payment_actions.ask_again, payment_actions.resolve_transfer)
+# Closing a case is always on offer, for what is mended outside the system.
+_REMEDIES = {
+    CaseKind.TRANSFER_STUCK: _ASK_OR_SAY,
+    CaseKind.CONFLICTING_REPORT: _ASK_OR_SAY,
+    CaseKind.DECISION_NOT_CARRIED_OUT: (payment_actions.ask_again,),
+    CaseKind.UNKNOWN_RETURN_CODE: (payment_actions.reissue_payment,),
+    CaseKind.REFUND_FAILED: (payment_actions.refund_again,),
+    ATTENTION_CASE: (payment_actions.book_again,),
+    REFUSAL_CASE: (recurring.pause_template,),
+    reconciliation.CASE_KIND: (payment_actions.ask_again, payment_actions.book_again),
+    sending.NOT_SENT: (bank_files.confirm_file_sent, bank_files.download_file),
+    sending.UNCERTAIN: (bank_files.confirm_file_sent, bank_files.confirm_file_not_received),
+    "returns_not_collected": (channels.refresh_channel, channels.change_channel),
+}
+
+
+class AboutCase(ActionForm):
+    def review(self) -> Sequence[Block]:
+        return [Facts("", {"What is wrong": self.target.summary, "About": subjects.link(self.target.subject)})]
+
+
+class Scope(ActionForm):
+    company = CompanyField(required=False, help_text="Leave it empty for all companies.")
+    days = forms.IntegerField(label="Days to look back", min_value=1, max_value=MAX_DAYS, initial=DEFAULT_DAYS)
+
+
+@action(
+    "Close",
+    "Takes the case off the queue and changes nothing else. Say how it was resolved.",
+    event="case.closed",
+    form=AboutCase,
+    applies=lambda case: case.closed_at is None,
+    atomic=True,
+)
+def close_case(call: Call) -> Done:
+    case = call.target
+    cases.close_cases(
+        kind=case.kind, subject=case.subject, occasion=case.occasion, resolution=call.reason, closed_by=call.actor
+    )
+    return Done("The case is closed.", cells.list_url(Case), details={"kind": case.kind, "about": case.subject})
+
+
+@action(
+    "Reconcile now",
+    "Compares our records with the providers' and QuickBooks', and opens a case for each difference.",
+    event="reconciliation.run",
+    form=Scope,
+)
+def reconcile(call: Call) -> Done:
+    company_id = call.data["company"].id if call.data["company"] else None
+    result = reconciliation.run(company_id, days=call.data["days"])
+    rows = [
+        (cells.words(one.kind), one.source, cells.payment_link(one.payment_id), one.detail)
+        for one in result.discrepancies
+    ]
+    found = cells.counted(result.discrepancy_count, "difference")
+    lead = f"{cells.counted(result.checked, 'payment')} compared, {found} found."
+    page = Page(
+        "Reconciliation",
+        [Table("Differences", ["Kind", "Source", "Payment", "Detail"], rows)],
+        lead=lead if result.complete else f"{lead} Not every source answered.",
+        tone="bad" if result.discrepancy_count else "good",
+    )
+    details = {"company": company_id, "checked": result.checked, "found": result.discrepancy_count}
+    return Done("The reconciliation has ended.", subject="reconciliation", details=details, result=page)
+
+
+class Standing(admin.SimpleListFilter):
+    title, parameter_name = "standing", "standing"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("closed", "Closed")]
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        unfiltered, closed = super().choices(changelist)
+        return iter([unfiltered | {"display": "Open"}, closed])
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Case]) -> QuerySet[Case]:
+        if self.value():
+            return queryset.filter(closed_at__isnull=False)
+        return queryset.filter(closed_at=None)
+
+
+class Kind(admin.SimpleListFilter):
+    title, parameter_name = "kind", "kind"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        kinds = Case.objects.filter(closed_at=None).values_list("kind", flat=True).distinct()
+        return [(kind, cells.words(kind)) for kind in sorted({*kinds, *filter(None, [self.value()])})]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Case]) -> QuerySet[Case]:
+        return queryset.filter(kind=self.value()) if self.value() else queryset
+
+
+class Cases(ModelSection):
+    title, icon = "Cases", "inbox"
+    list_display = [
+        column("Case", lambda case: cells.noted(cells.words(case.kind), cells.moment(case.opened_at))),
+        column("What is wrong", lambda case: cells.noted(case.summary, subjects.link(case.subject))),
+    ]
+    list_filter = [Standing, Kind]
+    list_per_page = 25
+    search_fields = ["subject", "summary", "=company_id"]
+    ordering = ["-opened_at"]
+    list_actions, item_actions = (reconcile,), (close_case,)
+    exported_fields = ("opened_at", "kind", "subject", "company_id", "summary", "closed_at", "closed_by", "resolution")
+
+    def name_of(self, item: Case) -> str:
+        return cells.words(item.kind)
+
+    def row_buttons(self, request: HttpRequest, item: Case) -> list[Link]:
+        return [*_remedies(request, item), *self.buttons(request, item)]
+
+    def page(self, request: HttpRequest, item: Case) -> Page:
+        company = common.company_names([item.company_id]).get(item.company_id)
+        found = subjects.find(request, item.subject)
+        facts = {
+            "About": cells.link(found[0].url(found[1]), found[0].name_of(found[1])) if found else item.subject,
+            "Company": company and common.company_link(item.company_id, company),
+            "Opened": cells.moment(item.opened_at),
+            "Closed": item.closed_at and cells.noted(cells.moment(item.closed_at), f"by {item.closed_by}"),
+            "Resolution": item.resolution,
+        }
+        state = "CLOSED" if item.closed_at else "OPEN"
+        page = Page(self.name_of(item), [Facts("", facts)], cells.badge(state), lead=item.summary)
+        page.tone, page.buttons = cells.tone_of(state), _remedies(request, item)
+        return page
+
+
+def _remedies(request: HttpRequest, case: Case) -> list[Link]:
+    if case.closed_at:
+        return []
+    if case.kind == receiving.FAULTY_FILE:
+        return subjects.section("rails_receivedfile").buttons(request)
+    found = subjects.find(request, case.subject) if case.kind in _REMEDIES else None
+    if found is None:
+        return []
+    section, item = found
+    return section.buttons(request, item, [one for one in _REMEDIES[case.kind] if one in section.item_actions])

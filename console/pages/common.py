@@ -1,0 +1,143 @@
+"""What the pages about payments and batches share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any, TypeVar
+
+from django import forms
+from django.http import HttpRequest
+
+from companies.models import Company
+from console.kit import cells
+from console.kit.blocks import Link, Table
+from console.kit.forms import CompanyField, DayField
+from console.kit.sections import MAX_EXPORTED, with_query
+from core.api.paging import Page
+from core.money import to_dollars
+from payments.models import FundingSource, Vendor
+from payments.payment import Payment
+from payments.rules import failures
+from payments.searching import Filter
+from payments.states import Phase
+
+T = TypeVar("T")
+PAGE_SIZE = 50
+PAYMENT_COLUMNS = [
+    *("Payment", "Batch", "Created", "Company", "Vendor", "Amount", "Status", "Funding", "Delivery", "Pay date"),
+    *("Bills", "Memo", "External id", "Failure", "Failure code", "Booking"),
+]
+_EXPORT_PAGE_SIZE = 1000
+
+
+class Filters(forms.Form):
+    company = CompanyField(required=False)
+    bill = forms.CharField(label="Bill number", required=False, max_length=100)
+    since = DayField(label="Created from", required=False)
+    until = DayField(label="To", required=False)
+    vendor = forms.RegexField(r"^ven_\w{1,36}$", required=False, widget=forms.HiddenInput)
+    cursor = forms.RegexField(r"^\w{1,60}$", required=False, widget=forms.HiddenInput)
+
+    field_order = ["company", "status"]
+
+    def wanted(self, **more: Any) -> Filter:
+        data = self.cleaned_data
+        return Filter(
+            company_id=data["company"].id if data["company"] else None,
+            vendor_id=data["vendor"] or None,
+            bill_number=data["bill"] or None,
+            created_after=_midnight(data["since"]) - timedelta(milliseconds=1) if data["since"] else None,
+            created_before=_midnight(data["until"]) + timedelta(days=1) if data["until"] else None,
+            **more,
+        )
+
+    def note(self) -> str:
+        vendor = Vendor.objects.filter(pk=self.cleaned_data["vendor"]).first() if self.cleaned_data["vendor"] else None
+        return f"Only those to {vendor}." if vendor else ""
+
+
+def paging(request: HttpRequest, next_cursor: str | None, *, first: str = "Newest", more: str = "Older") -> list[Link]:
+    return [
+        *([Link(first, with_query(request, cursor=None))] if request.GET.get("cursor") else []),
+        *([Link(more, with_query(request, cursor=next_cursor))] if next_cursor else []),
+    ]
+
+
+def nothing_found(next_cursor: str | None) -> str:
+    return "Nothing matches among the most recent. Look at older ones." if next_cursor else "Nothing matches."
+
+
+def read_all(read: Callable[..., Page[T]], row_of: Callable[[T], Sequence[object]]) -> list[Sequence[object]] | None:
+    """Return a row for everything in a list, or None if the list is too long to export."""
+    rows: list[Sequence[object]] = []
+    cursor = None
+    for _ in range(MAX_EXPORTED // _EXPORT_PAGE_SIZE):
+        page = read(limit=_EXPORT_PAGE_SIZE, cursor=cursor)
+        rows += map(row_of, page.data)
+        if not (cursor := page.next_cursor):
+            return rows
+    return None
+
+
+def company_link(company_id: str, name: str) -> str:
+    return cells.link(cells.row_url(Company, company_id), name)
+
+
+def company_names(company_ids: Iterable[str]) -> dict[str, str]:
+    return dict(Company.objects.filter(pk__in=set(company_ids)).values_list("pk", "name"))
+
+
+def source_choices(company_id: str) -> list[tuple[str, str]]:
+    sources = FundingSource.objects.filter(company_id=company_id, disabled_at=None).order_by("-pk")[:500]
+    return [(source.id, str(source)) for source in sources]
+
+
+def status_badge(payment: Payment) -> str:
+    if payment.phase in (Phase.DRAFT, Phase.HELD):
+        return cells.badge("PENDING_APPROVAL" if payment.awaits_approval else "DRAFT")
+    return cells.badge(payment.status)
+
+
+def status_cell(payment: Payment) -> str:
+    failure = failures.details_of(payment)
+    causes = [failure.type] if failure else payment.holds or [payment.abort_reason]
+    return cells.noted(status_badge(payment), ", ".join(map(cells.words, causes)))
+
+
+def bill_numbers(payment: Payment) -> str:
+    shown = ", ".join(bill.number for bill in payment.bills[:3] if bill.number)
+    return f"{shown} and {len(payment.bills) - 3} more" if len(payment.bills) > 3 else shown
+
+
+def route_of(payment: Payment) -> str:
+    funding = "Card" if payment.is_card_funded else "Bank"
+    return f"{funding} → {cells.words(payment.delivery_method)}" if payment.delivery_method else ""
+
+
+def payment_table(title: str, payments: Sequence[Payment], **options: Any) -> Table:
+    rows = [
+        (
+            cells.noted(cells.link(cells.payment_url(one.id), one.payee.name), bill_numbers(one)),
+            one.company_name,
+            cells.money(one.amount_cents),
+            status_cell(one),
+            route_of(one),
+            cells.moment(one.created_at),
+        )
+        for one in payments
+    ]
+    return Table(title, ["Payment to", "Company", "Amount>", "Status", "Route", "Created"], rows, **options)
+
+
+def payment_row(payment: Payment) -> Sequence[object]:
+    failure = failures.details_of(payment)
+    return (
+        *(payment.id, payment.batch_id, payment.created_at, payment.company_name, payment.payee.name),
+        *(to_dollars(payment.amount_cents), payment.status, payment.funding_method, payment.delivery_method),
+        *(payment.pay_date, "; ".join(bill.number for bill in payment.bills), payment.memo, payment.external_id),
+        *((failure.type, failure.code) if failure else (None, None)),
+        payment.booking.status,
+    )
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)

@@ -1,0 +1,278 @@
+"""Companies, with their limits, flags and keys."""
+
+from datetime import UTC, datetime, time
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest
+
+from companies import flags, keys
+from companies.models import ApiKey, Company, CompanyFlag, Flag
+from companies.models import Role as KeyRole
+from console.kit import cells
+from console.kit.actions import Call, Done, Role, action
+from console.kit.blocks import Facts, Link, Page, Table
+from console.kit.forms import ActionForm, DayField, EditForm, choices
+from console.kit.sections import ModelSection, button_row, column
+from console.pages.bill_runs import upload_bill_run
+from console.pages.parties import add_funding_source, add_vendor, block_account
+from core.money import format_cents, to_dollars
+from payments.models import FundingSource, Vendor
+
+_FLAG_MEANINGS = {
+    flags.REJECT_CC_RTP: "Refuses an RTP payment that is funded by card.",
+    flags.STALE_SWEEP: "Expires payments that stay pending for longer than the TTL.",
+}
+_CHOICES = {"on": True, "off": False, "default": None}
+_LIMITS = {
+    "approval_threshold_cents": "Approval threshold",
+    "payment_limit_cents": "Payment limit",
+    "daily_limit_cents": "Daily limit",
+}
+
+
+class DollarsField(forms.DecimalField):
+    """Is typed in dollars and holds cents."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(
+            min_value=0, max_value=10**13, decimal_places=2, required=False, help_text=options["help_text"]
+        )
+
+    def prepare_value(self, value: Any) -> Any:
+        return to_dollars(value) if isinstance(value, int) else value
+
+    def clean(self, value: Any) -> Any:
+        dollars = super().clean(value)
+        return None if dollars is None else int(dollars * 100)
+
+
+class CompanyForm(EditForm):
+    class Meta:
+        model = Company
+        fields = ["name", "email", "time_zone", *_LIMITS, "funding_hold_days"]
+        field_classes = dict.fromkeys(_LIMITS, DollarsField)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, label in _LIMITS.items():
+            self.fields[name].label = f"{label} in dollars"
+
+
+class FlagChoice(ActionForm):
+    flag = forms.ChoiceField(choices=[(name, f"{name}: {_FLAG_MEANINGS[name]}") for name in flags.NAMES])
+    state = forms.ChoiceField(
+        choices={"on": "On", "off": "Off", "default": "As the default says"}, widget=forms.RadioSelect
+    )
+    prefilled = ("flag", "state")
+
+
+class FlagDefault(ActionForm):
+    flag = FlagChoice.base_fields["flag"]
+    percent = forms.FloatField(
+        label="On for this percentage of companies",
+        min_value=0,
+        max_value=100,
+        help_text="100 is everyone and 0 is no one. Raising it only ever adds companies.",
+    )
+
+
+class NewKey(ActionForm):
+    name = forms.CharField(max_length=200)
+    roles = forms.MultipleChoiceField(choices=choices(KeyRole), widget=forms.CheckboxSelectMultiple, initial=["read"])
+    email = forms.EmailField(required=False, max_length=254, help_text="Where approval requests go, if it can approve.")
+    expires = DayField(required=False, help_text="It stops working when this day begins in UTC.")
+
+
+@action(
+    "Add a company",
+    "It can do nothing until it has a key.",
+    event="company.created",
+    form=CompanyForm,
+    role=Role.ADMINISTRATOR,
+    atomic=True,
+)
+def add_company(call: Call) -> Done:
+    company = call.form.save()
+    return Done("The company is added.", cells.row_url(Company, company.id), company.id, call.form.changes())
+
+
+@action(
+    "Edit",
+    "Limits apply from now on. An empty limit means none.",
+    event="company.changed",
+    form=CompanyForm,
+    role=Role.ADMINISTRATOR,
+    atomic=True,
+)
+def change_company(call: Call) -> Done:
+    call.form.save()
+    return Done("The company is changed.", details=call.form.changes())
+
+
+@action(
+    "Set a flag",
+    "The company's own choice wins over the default. It is in force within 2 seconds.",
+    event="flag.chosen",
+    form=FlagChoice,
+    atomic=True,
+)
+def set_company_flag(call: Call) -> Done:
+    name, enabled = call.data["flag"], _CHOICES[call.data["state"]]
+    flags.set_for_company(name, call.target.id, enabled=enabled)
+    state = "on" if flags.is_enabled_now(name, call.target.id) else "off"
+    return Done(f"{name} is now {state} for {call.target}.", details={"flag": name, "enabled": enabled})
+
+
+@action(
+    "Set a flag's default",
+    "Applies to every company that has made no choice of its own.",
+    event="flag.default_set",
+    form=FlagDefault,
+    role=Role.ADMINISTRATOR,
+    atomic=True,
+)
+def set_flag_default(call: Call) -> Done:
+    percent = call.data["percent"]
+    flags.set_default(call.data["flag"], everyone=False, percent=percent or None)
+    return Done("The default is set.", subject=call.data["flag"], details={"percent": percent})
+
+
+@action(
+    "Issue a key",
+    "Whoever holds the key can act for this company.",
+    event="api_key.issued",
+    form=NewKey,
+    role=Role.ADMINISTRATOR,
+    atomic=True,
+)
+def issue_key(call: Call) -> Done:
+    data = call.data
+    expires_at = datetime.combine(data["expires"], time(), UTC) if data["expires"] else None
+    key, secret = keys.issue(
+        call.target, name=data["name"], roles=data["roles"], email=data["email"], expires_at=expires_at
+    )
+    facts = Facts("", {"Company": cells.row_link(call.target), "Name": key.name, "Key": cells.code(secret)})
+    page = Page("New key", [facts], lead="Copy the key now. It is not stored, and cannot be shown again.", tone="warn")
+    return Done(
+        "The key is issued.", subject=key.id, details={"company": call.target.id, "roles": key.roles}, result=page
+    )
+
+
+@action(
+    "Revoke",
+    "The key stops working within 2 seconds, for good.",
+    event="api_key.revoked",
+    applies=keys.is_valid,
+    role=Role.ADMINISTRATOR,
+    tone="danger",
+    atomic=True,
+)
+def revoke_key(call: Call) -> Done:
+    keys.revoke(call.target)
+    return Done(f"The key “{call.target}” is revoked.", cells.row_url(Company, call.target.company_id))
+
+
+def flag_defaults() -> Table:
+    stored = {flag.name: flag for flag in Flag.objects.all()}
+
+    def share(name: str) -> str:
+        flag = stored.get(name)
+        if flag and flag.everyone is None and flag.percent:
+            return f"On for {flag.percent}% of companies"
+        return cells.badge("ON" if flag is None or flag.everyone else "OFF")
+
+    rows = [(cells.code(name), _FLAG_MEANINGS[name], share(name)) for name in flags.NAMES]
+    return Table("Flag defaults", ["Flag", "When on", "Default"], rows)
+
+
+def _key_state(key: ApiKey) -> str:
+    return cells.badge("ACTIVE" if keys.is_valid(key) else "REVOKED" if key.revoked_at else "EXPIRED")
+
+
+class Keys(ModelSection):
+    title, icon = "API keys", "key"
+    list_display = ["name", "company", column("Roles", lambda key: ", ".join(key.roles)), column("State", _key_state)]
+    search_fields = ["=id", "name", "company__name"]
+    ordering = ["-pk"]
+    item_actions = (revoke_key,)
+
+    def page(self, request: HttpRequest, item: ApiKey) -> Page:
+        facts = {
+            "Company": cells.row_link(item.company),
+            "Roles": ", ".join(item.roles),
+            "Email": item.email,
+            "Issued": cells.moment(item.created_at),
+            "Expires": cells.moment(item.expires_at),
+            "Revoked": cells.moment(item.revoked_at),
+        }
+        return Page(item.name, [Facts("", facts)], _key_state(item), cells.code(item.id))
+
+
+class Companies(ModelSection):
+    title, icon = "Companies", "apartment"
+    list_display = ["name", "email", column("Approval above", lambda one: cells.money(one.approval_threshold_cents))]
+    search_fields = ["=id", "name", "email"]
+    ordering = ["-pk"]
+    list_actions = (add_company,)
+    item_actions = (
+        upload_bill_run,
+        change_company,
+        set_company_flag,
+        issue_key,
+        add_vendor,
+        add_funding_source,
+        block_account,
+    )
+    inline_actions = (set_company_flag,)
+
+    def row_buttons(self, request: HttpRequest, item: Company) -> list[Link]:
+        return [button._replace(tone="") for button in self.buttons(request, item, [upload_bill_run])]
+
+    def page(self, request: HttpRequest, item: Company) -> Page:
+        related = {
+            "Payments": cells.payments_url(company=item.id),
+            "Batches": cells.batches_url(company=item.id),
+            "Vendors": cells.list_url(Vendor, company=item.id),
+            "Funding sources": cells.list_url(FundingSource, company=item.id),
+        }
+        details = {"Email": item.email, "Time zone": item.time_zone, "Added": cells.moment(item.created_at)}
+        limits = {
+            label: "None" if getattr(item, name) is None else format_cents(getattr(item, name))
+            for name, label in _LIMITS.items()
+        }
+        blocks = [
+            Facts("Details", details, half=True, links=[Link(*pair) for pair in related.items()]),
+            Facts("Limits", limits | {"Funding hold": cells.counted(item.funding_hold_days, "banking day")}, half=True),
+            self._flags(request, item),
+            self._keys(request, item),
+        ]
+        return Page(item.name, blocks, subtitle=cells.code(item.id))
+
+    def _flags(self, request: HttpRequest, company: Company) -> Table:
+        chosen = set(CompanyFlag.objects.filter(company=company).values_list("flag__name", flat=True))
+        rows = []
+        for name in flags.NAMES:
+            state, other = ("on", "off") if flags.is_enabled_now(name, company.id) else ("off", "on")
+            toggles = [
+                Link(f"Turn {other}", f"{button.url}?flag={name}&state={other}")
+                for button in self.buttons(request, company, [set_company_flag])
+            ]
+            origin = "Its own choice" if name in chosen else "The default"
+            rows.append((cells.code(name), _FLAG_MEANINGS[name], cells.badge(state), origin, button_row(toggles)))
+        return Table("Flags", ["Flag", "When on", "State", "Set by", ""], rows)
+
+    def _keys(self, request: HttpRequest, company: Company) -> Table:
+        section = self.admin_site.get_model_admin(ApiKey)
+        rows = [
+            (
+                cells.row_link(key),
+                cells.code(key.id),
+                ", ".join(key.roles),
+                _key_state(key),
+                section.button_cell(request, key),
+            )
+            for key in company.api_keys.order_by("-pk")[:20]
+        ]
+        links = [Link("All keys", cells.list_url(ApiKey, company=company.id))]
+        return Table("API keys", ["Name", "Id", "Roles", "State", ""], rows, links=links)

@@ -1,0 +1,252 @@
+"""The dashboard. It reads counters, queue lengths and a few rows, and never the payments themselves."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import Sum
+from django.http import HttpRequest, HttpResponse
+
+from console.kit import cells
+from console.kit.blocks import Block, Link, Page, Table, Tile, Tiles
+from console.kit.confirming import render
+from console.monitoring import gauges
+from console.pages import channels as channel_pages
+from console.pages import sweeps
+from core import clock, counters, metrics, redis, slots
+from core.metrics import Series
+from core.models import Case, HourlyCount
+from core.money import format_cents
+from lifecycle import kill_switch
+from payments.states import BatchStatus, Phase, Status
+from rails import channels, return_rates
+
+PERMISSION = "view_dashboard"
+_HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
+# How many bars, and how long each is.
+_PERIODS = {"24 hours": (24, _HOUR), "7 days": (28, 6 * _HOUR), "30 days": (30, _DAY)}
+_CHARTED = (Status.SETTLED, Status.FAILED, Status.ABORTED)
+_NAMES = [
+    *("payments_entered", "payment_cents_entered", "payment_failures", "transfer_returns", "provider_calls"),
+    *(f"{name}_{part}" for name in ("provider_seconds", "phase_seconds") for part in ("sum", "count", "bucket")),
+]
+_STAGES = {Phase.HELD: "Awaiting approval", Phase.READY: "Queued", Phase.RETRY_SCHEDULED: "Awaiting a retry"}
+_WORK = {
+    "advance": "Payments",
+    "charge_card": "Card charges",
+    "book": "Bookings",
+    "webhook": "Webhooks",
+    "mail": "Mail",
+}
+
+
+class Bar(NamedTuple):
+    tip: str
+    segments: list[tuple[str, str]]
+
+
+@dataclass
+class Chart(Block):
+    bars: Sequence[Bar]
+    top: str
+    axis: Sequence[str]
+    legend = [(cells.words(status), cells.tone_of(status)) for status in _CHARTED]
+    template = "console/blocks/chart.html"
+
+
+class Totals:
+    def __init__(self, since: datetime) -> None:
+        self._series = [
+            (one.name, dict(one.labels), total) for one, total in counters.sums(_NAMES, since=since).items()
+        ]
+
+    def by(self, name: str, label: str, **fixed: str) -> Counter[str]:
+        found: Counter[str] = Counter()
+        for series_name, labels, total in self._series:
+            if series_name == name and fixed.items() <= labels.items():
+                found[labels.get(label, "")] += total  # type: ignore[assignment]
+        return found
+
+    def timing(self, name: str, **fixed: str) -> tuple[str, str]:
+        """Return a histogram's mean, and the bucket bound that 95% of it lies within."""
+        buckets = self.by(f"{name}_bucket", "le", **fixed)
+        if not (count := buckets.total()):
+            return "", ""
+        seen, mean = 0, self.by(f"{name}_sum", "", **fixed).total() / count
+        bound = next(bound for bound in metrics.BUCKETS if (seen := seen + buckets[str(bound)]) >= 0.95 * count)
+        within = (
+            f"over {cells.duration(metrics.BUCKETS[-2])}" if bound == metrics.BUCKETS[-1] else cells.duration(bound)
+        )
+        return cells.number(cells.duration(mean)), cells.number(within)
+
+
+def view(request: HttpRequest) -> HttpResponse:
+    if not request.user.has_perm(f"console.{PERMISSION}"):
+        page = Page("Dashboard", [], lead="Your groups do not include the dashboard. An administrator can change them.")
+        return render(request, "console/page.html", page=page, title=page.title)
+    period = request.GET.get("period", "") if request.GET.get("period") in _PERIODS else next(iter(_PERIODS))
+    count, step = _PERIODS[period]
+    since = clock.now().replace(minute=0, second=0, microsecond=0) + _HOUR - count * step
+    totals = Totals(since)
+    blocks = [
+        _headline(totals),
+        _chart("Payments finished", "payments_entered", since, count, step),
+        _chart("Value finished", "payment_cents_entered", since, count, step),
+        _channels(totals),
+        *(_statuses(totals), _stages(totals), _codes(totals), _return_rates(), _backlog(), sweeps.latest_runs()),
+    ]
+    buttons = [Link(name, f"?period={name}", "primary" if name == period else "") for name in _PERIODS]
+    page = Page("Dashboard", blocks, buttons=buttons, lead=" ".join(_warnings()), tone="warn")
+    return render(request, "console/page.html", page=page, title=page.title)
+
+
+def _warnings() -> Iterator[str]:
+    for channel in channels.all_channels():
+        if (state := channel_pages.state_of(channel)) in ("PAUSED", "BREAKER_OPEN"):
+            yield f"The channel {channel} is {'paused' if state == 'PAUSED' else 'not answering'}."
+    if not kill_switch.sweep_is_enabled():
+        yield "The stale sweep is switched off."
+
+
+def _headline(totals: Totals) -> Tiles:
+    entered, cents = totals.by("payments_entered", "status"), totals.by("payment_cents_entered", "status")
+    paid, failed = round(entered[Status.SETTLED]), round(entered[Status.FAILED])
+    cases = Case.objects.filter(closed_at=None).count()
+    behind = (gauges.oldest_overdue_seconds.read() or {}).get("")
+    lag = "Unknown" if behind is None else cells.duration(behind) if behind >= 1 else "None"
+    tiles = [
+        Tile(
+            "Paid",
+            format_cents(round(cents[Status.SETTLED])),
+            cells.counted(paid, "payment"),
+            cells.payments_url(status=Status.SETTLED),
+        ),
+        Tile("Success rate", _percent(paid, paid + failed) or "No data", "of those settled or failed"),
+        Tile(
+            "Failed",
+            f"{failed:,}",
+            format_cents(round(cents[Status.FAILED])),
+            cells.payments_url(status=Status.FAILED),
+            "bad" if failed else "",
+        ),
+        Tile("Open cases", f"{cases:,}", "need a person now", cells.list_url(Case), "warn" if cases else ""),
+        Tile("Work overdue", lag, "age of the oldest", tone="bad" if (behind or 0) > 60 else ""),
+    ]
+    return Tiles("", tiles)
+
+
+def _chart(title: str, name: str, since: datetime, count: int, step: timedelta) -> Chart:
+    write = format_cents if "cents" in name else "{:,}".format
+    stacks: dict[int, Counter[str]] = defaultdict(Counter)
+    hours = HourlyCount.objects.filter(name=name, hour__gte=since).values_list("hour", "labels").annotate(Sum("value"))
+    for hour, labels, value in hours:
+        if (status := dict(Series.decode(f"?{labels}").labels).get("status")) in _CHARTED:
+            stacks[(hour - since) // step][status or ""] += round(value)
+    top = max((stack.total() for stack in stacks.values()), default=0) or 1
+    bars = [
+        Bar(
+            f"From {since + place * step:%Y-%m-%d %H:%M}: "
+            + ", ".join(f"{write(stacks[place][status])} {status.lower()}" for status in _CHARTED),
+            [(cells.tone_of(status), f"{100 * stacks[place][status] / top:.2f}") for status in _CHARTED],
+        )
+        for place in range(count)
+    ]
+    axis = [(since + count * step * third / 3).strftime("%H:%M" if step == _HOUR else "%b %d") for third in range(4)]
+    return Chart(title, bars, write(top) if stacks else "", axis, half=True)
+
+
+def _channels(totals: Totals) -> Table:
+    rows = []
+    for channel in channels.all_channels():
+        calls = totals.by("provider_calls", "outcome", channel=channel.name)
+        made, busy = round(calls["ok"] + calls["refused"] + calls["unknown"]), 0
+        with redis.best_effort():
+            busy = slots.in_use(f"channel|{channel.name}", channel.concurrency)
+        rows.append(
+            (
+                cells.row_link(channel),
+                cells.badge(channel_pages.state_of(channel)),
+                cells.number(made),
+                cells.number(_percent(calls["ok"], made)),
+                *totals.timing("provider_seconds", channel=channel.name),
+                cells.several([cells.meter(busy / channel.concurrency), f"{busy} of {channel.concurrency}"]),
+            )
+        )
+    headings = ["Channel", "State", "Calls>", "Answered>", "Mean>", "95% within>", "Pool in use"]
+    return Table("Channels", headings, rows, "There are none, so nothing can be paid.")
+
+
+def _statuses(totals: Totals) -> Table:
+    entered, cents = totals.by("payments_entered", "status"), totals.by("payment_cents_entered", "status")
+    rows = [
+        (
+            cells.link(cells.payments_url(status=status), cells.words(status)),
+            cells.meter(entered[status] / max(entered.values()), cells.tone_of(status)),
+            cells.number(round(entered[status])),
+            cells.money(round(cents[status])),
+        )
+        for status in Status
+        if entered[status]
+    ]
+    links = [Link("Batches awaiting approval", cells.batches_url(status=BatchStatus.PENDING_APPROVAL))]
+    return Table(
+        "Payments that entered each status", ["Status", "", "Payments>", "Value>"], rows, half=True, links=links
+    )
+
+
+def _stages(totals: Totals) -> Table:
+    passed = totals.by("phase_seconds_count", "phase")
+    rows = [
+        (
+            _STAGES.get(phase, cells.words(phase.name)),
+            cells.number(round(passed[phase.name])),
+            *totals.timing("phase_seconds", phase=phase.name),
+        )
+        for phase in Phase
+        if passed[phase.name] and phase is not Phase.SETTLED
+    ]
+    return Table("Time in each stage", ["Stage", "Payments>", "Mean>", "95% within>"], rows, half=True)
+
+
+def _codes(totals: Totals) -> Table:
+    ranked = Counter({(code, "Return"): count for code, count in totals.by("transfer_returns", "code").items()})
+    returned = {code for code, _ in ranked}
+    for kind in totals.by("payment_failures", "type"):
+        for code, count in totals.by("payment_failures", "code", type=kind).items():
+            if not code or code not in returned:
+                ranked[code, cells.words(kind)] += count
+    rows = [
+        (cells.code(code), kind, cells.meter(count / max(ranked.values()), "bad"), cells.number(round(count)))
+        for (code, kind), count in ranked.most_common(8)
+    ]
+    return Table("Declines and returns", ["Code", "Kind", "", "Count>"], rows, half=True)
+
+
+def _return_rates() -> Table:
+    rows = [
+        (
+            cells.words(rate.name),
+            cells.meter(rate.percent / rate.limit_percent, "bad" if rate.is_over_limit else "good"),
+            cells.number(f"{rate.returns:,} of {rate.debits:,}"),
+            cells.number(f"{rate.percent:.2f}%"),
+            cells.number(f"{rate.limit_percent:g}%"),
+        )
+        for rate in return_rates.current()
+    ]
+    return Table("ACH debit returns over 60 days", ["Kind", "", "Debits>", "Rate>", "Nacha's limit>"], rows, half=True)
+
+
+def _backlog() -> Table:
+    due, queued = gauges.due_work.read(), gauges.queue_depth.read()
+    rows = []
+    if due is not None and queued is not None:
+        rows = [(_WORK.get(job, cells.words(job)), cells.number(due.get(job, 0))) for job in {**_WORK, **due}]
+    depths = ", ".join(f"{queue} {depth:,}" for queue, depth in (queued or {}).items())
+    note = depths and f"Messages in queues: {depths}"
+    return Table("Backlog", ["Work", "Due now>"], rows, "Redis does not answer.", half=True, note=note)
+
+
+def _percent(part: float, whole: float) -> str:
+    return f"{100 * part / whole:.1f}%" if whole else ""

@@ -1,0 +1,265 @@
+"""What staff can do to one payment."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from django import forms
+
+from bookkeeping import actions as booking_actions
+from console.kit import cells
+from console.kit.actions import Call, Done, action
+from console.kit.blocks import Block
+from console.kit.forms import ActionForm, DayField, choices
+from console.pages import common
+from console.pages.reviewing import PaymentApproval, PaymentReview
+from core.problems import Conflict, PreconditionFailed
+from notifications import trail
+from payments import abort, approvals, identity, recall, remedies, replacing
+from payments.accepting import Accepted
+from payments.booking import BookingStatus
+from payments.execution import asking
+from payments.payment import Payment
+from payments.rules import replacement
+from payments.rules.aborting import Verdict, decide_requested
+from payments.states import DeliveryMethod, Phase
+from payments.storage import reading
+from payments.storage.idempotency import UsedKey
+from rails.transfers import Kind, Rail, State
+
+
+class AboutPayment(ActionForm):
+    def review(self) -> Sequence[Block]:
+        return [common.payment_table("", [self.target])]
+
+
+class NewTerms(ActionForm):
+    funding_source_id = forms.ChoiceField(label="Pay from", required=False)
+    pay_date = DayField(required=False, help_text="Leave it empty to pay now.")
+
+    def prepare(self) -> None:
+        field: Any = self.fields["funding_source_id"]
+        field.choices = [("", "The same funding source"), *common.source_choices(self.target.company_id)]
+
+    def overrides(self) -> replacing.Overrides:
+        return replacing.Overrides(**{name: value for name, value in self.cleaned_data.items() if value})
+
+
+class Rescheduling(NewTerms, AboutPayment):
+    pass
+
+
+class Reissuing(Rescheduling):
+    delivery_method = forms.ChoiceField(
+        label="Pay by", choices=choices(DeliveryMethod, "The same method"), required=False
+    )
+
+
+class Finding(AboutPayment):
+    transfer = forms.IntegerField(widget=forms.HiddenInput)
+    went_through = forms.ChoiceField(widget=forms.RadioSelect)
+
+    def prepare(self) -> None:
+        transfer = self.target.transfers[-1]
+        self.initial["transfer"] = transfer.number
+        field: Any = self.fields["went_through"]
+        field.label = f"What does {transfer.channel or 'the provider'} say of the {transfer.kind.lower()}?"
+        field.choices = [("yes", "It went through"), ("no", "It did not go through, and never will")]
+
+
+class MessageChoice(ActionForm):
+    message = forms.ChoiceField(widget=forms.RadioSelect)
+
+    def prepare(self) -> None:
+        field: Any = self.fields["message"]
+        field.choices = {
+            one.reference: f"{one.channel.capitalize()} {one.about} to {one.recipient or '…'}: {one.outcome.lower()}"
+            for one in trail.of_payment(self.target)
+        }
+        field.help_text = "" if field.choices else "Nothing has been sent about this payment."
+
+
+def _can_abort(payment: Payment) -> bool:
+    verdict = decide_requested(
+        status=payment.status, awaits_approval=payment.awaits_approval, is_card_funded=payment.is_card_funded
+    )
+    return verdict is Verdict.ABORT
+
+
+def _may_be_recalled(payment: Payment) -> bool:
+    if not payment.is_funded or payment.phase not in (Phase.FUNDING, Phase.DELIVERY):
+        return False
+    delivery = payment.latest(Kind.DELIVERY)
+    return delivery is None or delivery.withdrawn or delivery.is_untaken or delivery.rail is Rail.CHECK
+
+
+def _has_failed_refund(payment: Payment) -> bool:
+    refund = payment.latest(Kind.REFUND)
+    return payment.is_funded and refund is not None and refund.state in (State.RETURNED, State.DECLINED)
+
+
+@action(
+    "Approve",
+    "Releases this payment, as shown here, to be funded and paid.",
+    event="payment.approved",
+    form=PaymentApproval,
+    applies=lambda payment: payment.awaits_approval,
+    tone="primary",
+)
+def approve_payment(call: Call) -> Done:
+    payment, left_out = call.target, call.data.get("leave_out", [])
+    approvals.approve(
+        call.caller(payment.company_id),
+        call.form.batch,
+        payment_ids=[payment.id],
+        exclude_bills=[approvals.BillPosition(payment.id, place) for place in left_out],
+        seen_digests=[call.data["seen_digest"]],
+    )
+    return Done("Your decision has been recorded.", details={"bills_left_out": left_out})
+
+
+@action(
+    "Reject",
+    "Aborts this payment for good. No money moves.",
+    event="payment.rejected",
+    form=PaymentReview,
+    applies=lambda payment: payment.awaits_approval,
+    tone="danger",
+)
+def reject_payment(call: Call) -> Done:
+    caller = call.caller(call.target.company_id)
+    approvals.reject(caller, call.form.batch, payment_ids=[call.target.id], seen_digests=[call.data["seen_digest"]])
+    return Done("The payment is rejected.")
+
+
+@action(
+    "Abort",
+    "Stops this payment for good, before any money moves.",
+    event="payment.aborted",
+    form=AboutPayment,
+    applies=_can_abort,
+    tone="danger",
+)
+def abort_payment(call: Call) -> Done:
+    batch = reading.get_batch(call.target.company_id, call.target.batch_id)
+    if left := abort.abort_on_request(batch, [call.target.id], actor=call.actor):
+        raise Conflict("NOT_ABORTED", f"It was not aborted: {cells.words(left[call.target.id]).lower()}.")
+    return Done("The payment is aborted.")
+
+
+def _replace(call: Call, create: Callable[[UsedKey], Accepted]) -> Done:
+    batch_id = call.once(call.target.company_id, lambda claim: create(claim).batch.id)
+    successor = identity.payment_id_of(batch_id, 0)
+    return Done("This is the new payment.", cells.payment_url(successor), details={"new_payment": successor})
+
+
+@action(
+    "Reschedule",
+    "Pays the same bills again, as a new payment. A payment is replaced at most once.",
+    event="payment.rescheduled",
+    form=Rescheduling,
+    applies=lambda payment: replacement.why_not_reschedule(payment) is None,
+    tone="primary",
+)
+def reschedule_payment(call: Call) -> Done:
+    caller = call.caller(call.target.company_id)
+    return _replace(call, lambda claim: replacing.reschedule(caller, [call.target], call.form.overrides(), claim))
+
+
+@action(
+    "Reissue",
+    "Pays the same bills as a new payment. First correct the vendor's account, or choose another source or method.",
+    event="payment.reissued",
+    form=Reissuing,
+    applies=lambda payment: replacement.why_not_reissue(payment) is None,
+    tone="primary",
+)
+def reissue_payment(call: Call) -> Done:
+    caller = call.caller(call.target.company_id)
+    return _replace(call, lambda claim: replacing.reissue(caller, call.target, call.form.overrides(), claim))
+
+
+@action(
+    "Recall",
+    "Stops the payment before it reaches the vendor. The company is refunded once the funding hold ends.",
+    event="payment.recalled",
+    form=AboutPayment,
+    applies=_may_be_recalled,
+    tone="danger",
+)
+def recall_payment(call: Call) -> Done:
+    call.once(call.target.company_id, lambda claim: recall.recall(call.target, claim, actor=call.actor).id)
+    return Done("The payment is recalled.")
+
+
+@action(
+    "Ask the provider again",
+    "Asks about each of the payment's transfers now, and acts on the answer.",
+    event="payment.asked_again",
+    form=AboutPayment,
+    applies=lambda payment: any(one.channel and not one.is_untaken and not one.withdrawn for one in payment.transfers),
+)
+def ask_again(call: Call) -> Done:
+    entries = len(call.target.timeline)
+    has_news = len(asking.ask_again(call.target).timeline) > entries
+    return Done("The provider's answer is in the timeline." if has_news else "The provider has nothing new to say.")
+
+
+@action(
+    "Record the outcome",
+    "Only for a transfer that the provider cannot report on. Your word is taken as fact: if it is wrong, "
+    "money can be paid twice, or paid out without having been collected. The company can read your reason.",
+    event="payment.transfer_resolved",
+    form=Finding,
+    applies=lambda payment: payment.transfers and payment.transfers[-1].is_open,
+    tone="danger",
+)
+def resolve_transfer(call: Call) -> Done:
+    # A settled funding starts the delivery, which a repeat must not settle in turn.
+    if call.data["transfer"] != call.target.transfers[-1].number:
+        raise PreconditionFailed("PRECONDITION_FAILED", "The payment has moved on.")
+    went_through = call.data["went_through"] == "yes"
+    remedies.resolve_transfer(call.target, went_through=went_through, actor=call.actor, reason=call.reason)
+    return Done("The outcome is recorded.", details={"transfer": call.data["transfer"], "went_through": went_through})
+
+
+@action(
+    "Refund again",
+    "Sends the company's refund anew, to the account or card that paid. The company can read your reason.",
+    event="payment.refunded_again",
+    form=AboutPayment,
+    applies=_has_failed_refund,
+    tone="primary",
+)
+def refund_again(call: Call) -> Done:
+    remedies.refund_again(call.target, actor=call.actor, reason=call.reason)
+    return Done("The refund is on its way.")
+
+
+@action(
+    "Book again",
+    "Compares QuickBooks with this payment and puts it right. The entry is looked up first, so it is never doubled.",
+    event="payment.booking_requested",
+    form=AboutPayment,
+    applies=lambda payment: payment.belongs_in_books or payment.booking.status is not BookingStatus.NOT_DUE,
+)
+def book_again(call: Call) -> Done:
+    booking_actions.book_again(call.target, actor=call.actor)
+    return Done("The booking is queued.")
+
+
+@action(
+    "Replay a message",
+    "Sends a webhook or mail about this payment again. A mail that is no longer true is skipped.",
+    event=None,
+    form=MessageChoice,
+    applies=lambda payment: not payment.is_imported,
+)
+def replay_message(call: Call) -> Done:
+    trail.replay(call.data["message"], actor=call.actor, reason=call.reason)
+    return Done("It is queued to be sent again.")
+
+
+ACTIONS = (
+    *(approve_payment, reschedule_payment, reissue_payment, refund_again, ask_again, book_again, replay_message),
+    *(reject_payment, abort_payment, recall_payment, resolve_transfer),
+)

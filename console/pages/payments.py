@@ -1,0 +1,138 @@
+"""The list of payments, and a payment's page."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+
+from companies import flags
+from console import timeline
+from console.explaining import Situation, explain
+from console.kit import cells
+from console.kit.blocks import Block, Facts, Page, Table
+from console.kit.confirming import render
+from console.kit.forms import choices
+from console.kit.sections import Section, export, export_button, wants_export
+from console.pages import common, payment_actions
+from console.pages.reviewing import where_else
+from core import clock, runtime
+from core.models import Case
+from core.money import format_cents
+from lifecycle import kill_switch
+from notifications import trail
+from payments import searching
+from payments.booking import BookingStatus
+from payments.models import FundingSource, Vendor
+from payments.payment import LISTED_BOOKING_STATUSES, Payment
+from payments.rules import failures
+from payments.states import Status
+from payments.storage import reading
+
+
+class PaymentFilters(common.Filters):
+    status = forms.TypedChoiceField(choices=choices(Status, "Any"), coerce=Status, empty_value=None, required=False)
+    booking = forms.TypedChoiceField(
+        choices=choices(LISTED_BOOKING_STATUSES, "Any"), coerce=BookingStatus, empty_value=None, required=False
+    )
+
+    def clean_booking(self) -> Any:
+        if self.cleaned_data["booking"] and not self.data.get("company"):
+            raise forms.ValidationError("Choose a company too.")
+        return self.cleaned_data["booking"]
+
+
+class Payments(Section):
+    key, title, icon = "console_payment", "Payments", "payments"
+    item_actions = payment_actions.ACTIONS
+
+    def list_view(self, request: HttpRequest) -> HttpResponse:
+        filters, page = PaymentFilters(request.GET), Page(self.title, [], buttons=[export_button(request)])
+        if filters.is_valid():
+            data = filters.cleaned_data
+            read = partial(
+                searching.list_payments, filters.wanted(status=data["status"], booking_status=data["booking"])
+            )
+            if wants_export(request):
+                return export(request, self.title, common.PAYMENT_COLUMNS, common.read_all(read, common.payment_row))
+            found = read(limit=common.PAGE_SIZE, cursor=data["cursor"] or None)
+            links, empty = common.paging(request, found.next_cursor), common.nothing_found(found.next_cursor)
+            page.blocks = [common.payment_table("", found.data, empty=empty, links=links, note=filters.note())]
+        return render(request, "console/page.html", page=page, title=self.title, filters=filters)
+
+    def find(self, request: HttpRequest, item_id: str) -> Payment | None:
+        return next(iter(reading.load([item_id])), None)
+
+    def name_of(self, item: Payment) -> str:
+        return f"{format_cents(item.amount_cents)} to {item.payee.name}"
+
+    def page(self, request: HttpRequest, item: Payment) -> Page:
+        expires = kill_switch.sweep_is_enabled() and flags.is_enabled(flags.STALE_SWEEP, item.company_id)
+        situation = Situation(clock.now(), runtime.current().instruction_ttl if expires else None)
+        return Page(
+            self.name_of(item),
+            [*_cases(item), timeline.draw(item, trail.of_payment(item)), *_facts(item), *_tables(item)],
+            badge=common.status_badge(item),
+            subtitle=cells.several([common.company_link(item.company_id, item.company_name), cells.code(item.id)]),
+            lead=explain(item, situation),
+            tone=cells.tone_of(item.status),
+        )
+
+
+def _cases(payment: Payment) -> Iterator[Block]:
+    if cases := Case.objects.filter(subject=payment.id, closed_at=None)[:20]:
+        rows = [(cells.link(cells.row_url(Case, one.pk), cells.words(one.kind)), one.summary) for one in cases]
+        yield Table("Open cases", ["Case", "What is wrong"], rows)
+
+
+def _facts(payment: Payment) -> Iterator[Block]:
+    payee, source, booking = payment.payee, payment.source, payment.booking
+    failure = failures.details_of(payment)
+    paid_from = source and (f"Account ending {source.account.last4}" if source.account.last4 else "Card")
+    terms = {
+        "Vendor": cells.link(cells.row_url(Vendor, payment.vendor_id), payee.name) if payment.vendor_id else payee.name,
+        "Paid to": payee.account and f"Account ending {payee.account.last4}",
+        "Paid from": source and cells.link(cells.row_url(FundingSource, payment.funding_source_id), paid_from),
+        "Route": common.route_of(payment),
+        "Pay date": str(payment.pay_date or ""),
+        "Memo": payment.memo,
+        "External id": payment.external_id,
+    }
+    standing = {
+        "Batch": cells.batch_link(payment.batch_id),
+        "Approval": cells.words(payment.approval),
+        "Failure": failure and cells.noted(cells.words(failure.type), failure.code),
+        "Replaces": cells.payment_link(payment.rescheduled_from),
+        "Replaced by": cells.payment_link(payment.rescheduled_to),
+        "Booking": cells.noted(cells.badge(booking.status), " ".join(filter(None, (booking.cause, booking.remedy)))),
+        "QuickBooks id": booking.transaction_id,
+    }
+    yield Facts("Terms", terms, half=True)
+    yield Facts("Standing", standing, half=True)
+
+
+def _tables(payment: Payment) -> Iterator[Block]:
+    if payment.transfers:
+        transfers = [
+            (
+                cells.noted(cells.words(one.kind), cells.words(one.rail)),
+                one.channel,
+                cells.noted(cells.badge("WITHDRAWN" if one.withdrawn else one.state or "UNCONFIRMED"), one.code),
+                cells.code(one.reference),
+                cells.code(one.trace_number),
+                cells.number(one.attempts),
+            )
+            for one in payment.transfers
+        ]
+        yield Table("Transfers", ["Transfer", "Channel", "State", "Reference", "Trace number", "Attempts>"], transfers)
+    if payment.bills:
+        repeated = {one.index: where_else(payment, one) for one in payment.duplicates if payment.holds}
+        bills = [
+            (cells.noted(bill.number, repeated.get(place)), cells.money(bill.amount_cents))
+            for place, bill in enumerate(payment.bills)
+        ]
+        yield Table("Bills", ["Number", "Amount>"], bills)
+
+
+payments = Payments()

@@ -1,0 +1,91 @@
+"""What an approver looks over, and the form that carries it back as it was seen."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+
+from console.explaining import HOLDS
+from console.kit import cells
+from console.kit.blocks import Block, Table
+from console.kit.forms import ActionForm
+from console.pages import common
+from core.money import format_cents
+from payments.payment import Payment
+from payments.payment_parts import Duplicate
+from payments.states import Phase
+from payments.storage import reading
+
+MOST_SHOWN = 200
+
+
+def terms_table(title: str, payments: Sequence[Payment], *, linked: bool = True, **options: Any) -> Table:
+    rows = [
+        (
+            cells.noted(
+                cells.link(cells.payment_url(one.id), one.payee.name) if linked else one.payee.name,
+                common.bill_numbers(one),
+            ),
+            cells.money(one.amount_cents),
+            cells.noted(common.route_of(one), one.payee.account and f"to account ending {one.payee.account.last4}"),
+            str(one.pay_date or "Now"),
+            cells.noted(" and ".join(HOLDS[reason] for reason in one.holds), _duplicates(one)),
+        )
+        for one in payments
+    ]
+    return Table(title, ["Payment to", "Amount>", "Route", "Pay date", "Held because"], rows, **options)
+
+
+def where_else(payment: Payment, duplicate: Duplicate) -> str:
+    if duplicate.match_payment_id is None:
+        return "QuickBooks shows it as paid"
+    if duplicate.match_payment_id == payment.id:
+        return "it is twice in this payment"
+    return f"it is also in {duplicate.match_payment_id}"
+
+
+def _duplicates(payment: Payment) -> str:
+    return "; ".join(f"{payment.bills[one.index].number}: {where_else(payment, one)}" for one in payment.duplicates[:5])
+
+
+class BatchReview(ActionForm):
+    seen_digest = forms.CharField(widget=forms.HiddenInput)
+
+    def prepare(self) -> None:
+        self.initial["seen_digest"] = self.target.review_digest()
+
+    def review(self) -> Sequence[Block]:
+        held = self.target.payment_ids([Phase.HELD])
+        title = f"{cells.counted(len(held), 'held payment')}, {format_cents(self.target.cents[Phase.HELD])} in all"
+        note = f"The first {MOST_SHOWN} are shown. The batch's page lists and exports all." if held[MOST_SHOWN:] else ""
+        return [terms_table(title, reading.load(held[:MOST_SHOWN]), note=note)]
+
+
+class PaymentReview(ActionForm):
+    seen_digest = forms.CharField(widget=forms.HiddenInput)
+
+    def prepare(self) -> None:
+        self.batch = reading.get_batch(self.target.company_id, self.target.batch_id)
+        self.initial["seen_digest"] = self.batch.review_digest()
+        # Read after the digest, so that the digest is never newer than what is shown.
+        self.target = reading.get_payment(self.target.company_id, self.target.id)
+
+    def review(self) -> Sequence[Block]:
+        return [terms_table("", [self.target])]
+
+
+class PaymentApproval(PaymentReview):
+    def prepare(self) -> None:
+        super().prepare()
+        if len(self.target.bills) > 1:
+            repeated = {one.index: f" ({where_else(self.target, one)})" for one in self.target.duplicates}
+            self.fields["leave_out"] = forms.TypedMultipleChoiceField(
+                label="Bills to leave out",
+                choices=[
+                    (place, f"{bill.number}, {format_cents(bill.amount_cents)}{repeated.get(place, '')}")
+                    for place, bill in enumerate(self.target.bills)
+                ],
+                coerce=int,
+                required=False,
+                widget=forms.CheckboxSelectMultiple,
+            )

@@ -1,0 +1,196 @@
+"""Staff accounts and their groups."""
+
+from typing import Any
+
+import django_otp
+from axes.utils import reset as lift_lock_out
+from django import forms
+from django.contrib.auth import password_validation
+from django.contrib.auth.models import Group, Permission, User
+from django.http import HttpRequest
+from django_otp.plugins.otp_totp.models import TOTPDevice
+
+from console.kit import cells
+from console.kit.actions import Call, Done, Role, action
+from console.kit.blocks import Facts, Page, Table
+from console.kit.forms import ActionForm, EditForm, SecretField
+from console.kit.sections import ModelSection, column
+from core.problems import Forbidden
+
+_BUILT_IN = {role.name.lower() for role in Role}
+_ADMINISTERING: dict[str, Any] = {"role": Role.ADMINISTRATOR, "atomic": True}
+
+
+class PasswordField(SecretField):
+    default_validators = [password_validation.validate_password]
+
+
+class UserForm(EditForm):
+    """The username stays, since the audit trail and the rule against self-approval know people by it."""
+
+    class Meta:
+        model = User
+        fields = ["email", "groups", "is_active"]
+        widgets = {"groups": forms.CheckboxSelectMultiple}
+        help_texts = {"groups": "", "is_active": "Untick it when someone leaves."}
+
+
+class NewUserForm(UserForm):
+    password = PasswordField(strip=False, help_text="At least 12 characters.")
+
+    class Meta(UserForm.Meta):
+        fields = ["username", "email", "groups"]
+
+
+class NewPassword(ActionForm):
+    password = PasswordField(strip=False, help_text="At least 12 characters.")
+
+
+class _PermissionsField(forms.ModelMultipleChoiceField[Permission]):
+    def label_from_instance(self, obj: Permission) -> str:
+        return obj.name
+
+
+class GroupForm(EditForm):
+    permissions = _PermissionsField(
+        Permission.objects.filter(content_type__app_label="console").order_by("name"),
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+    )
+
+    class Meta:
+        model = Group
+        fields = ["name", "permissions"]
+
+
+def _subject(user: User) -> str:
+    return f"staff:{user.username}"
+
+
+@action(
+    "Add a user",
+    "In live mode they set up an authenticator at their first login.",
+    event="user.added",
+    form=NewUserForm,
+    **_ADMINISTERING,
+)
+def add_user(call: Call) -> Done:
+    call.form.instance.is_staff = True
+    call.form.instance.set_password(call.data["password"])
+    user = call.form.save()
+    return Done("The user is added.", cells.row_url(User, user.pk), _subject(user), call.form.changes())
+
+
+@action("Edit", "The change applies from their next page.", event="user.changed", form=UserForm, **_ADMINISTERING)
+def change_user(call: Call) -> Done:
+    if call.target.pk == call.request.user.pk and {"groups", "is_active"} & set(call.form.changed_data):
+        raise Forbidden("OWN_ACCESS", "Another administrator must change your own access.")
+    call.form.save()
+    return Done("The user is changed.", details=call.form.changes())
+
+
+@action(
+    "Set a password", "They are logged out everywhere.", event="user.password_set", form=NewPassword, **_ADMINISTERING
+)
+def set_password(call: Call) -> Done:
+    call.target.set_password(call.data["password"])
+    call.target.save(update_fields=["password"])
+    return Done("The password is set.")
+
+
+@action(
+    "Reset authenticator",
+    "For a lost phone. Whoever next logs in with this password sets up a new authenticator, so be sure who is asking.",
+    event="user.totp_reset",
+    applies=django_otp.user_has_device,
+    tone="danger",
+    **_ADMINISTERING,
+)
+def reset_authenticator(call: Call) -> Done:
+    TOTPDevice.objects.filter(user=call.target).delete()
+    return Done("The authenticator is removed.")
+
+
+@action(
+    "Unlock", "Forgets their failed logins, so that they can try again now.", event="user.unlocked", **_ADMINISTERING
+)
+def unlock_user(call: Call) -> Done:
+    lift_lock_out(username=call.target.username)
+    TOTPDevice.objects.filter(user=call.target).update(throttling_failure_count=0, throttling_failure_timestamp=None)
+    return Done("They can log in again.")
+
+
+@action(
+    "Add a group",
+    "For a mix of permissions that the three built-in groups lack.",
+    event="group.added",
+    form=GroupForm,
+    **_ADMINISTERING,
+)
+def add_group(call: Call) -> Done:
+    group = call.form.save()
+    return Done("The group is added.", cells.row_url(Group, group.pk), f"group {group.pk}", call.form.changes())
+
+
+@action(
+    "Edit",
+    "The change applies to all its members.",
+    event="group.changed",
+    form=GroupForm,
+    applies=lambda group: group.name not in _BUILT_IN,
+    **_ADMINISTERING,
+)
+def change_group(call: Call) -> Done:
+    call.form.save()
+    return Done("The group is changed.", details=call.form.changes())
+
+
+def _groups(user: User) -> str:
+    return "Superuser" if user.is_superuser else ", ".join(group.name for group in user.groups.all())
+
+
+def _state(user: User) -> str:
+    return cells.badge("ACTIVE" if user.is_active else "DISABLED")
+
+
+class Users(ModelSection):
+    title, icon, view_role = "Staff", "person", Role.ADMINISTRATOR
+    list_display = [
+        "username",
+        "email",
+        column("Groups", _groups),
+        column("State", _state),
+        column("Last login", lambda one: cells.moment(one.last_login)),
+    ]
+    search_fields = ["username", "email"]
+    ordering = ["username"]
+    list_actions, item_actions = (add_user,), (change_user, set_password, unlock_user, reset_authenticator)
+
+    def subject_of(self, item: User) -> str:
+        return _subject(item)
+
+    def page(self, request: HttpRequest, item: User) -> Page:
+        facts = {
+            "Email": item.email,
+            "Groups": _groups(item) or "None",
+            "Authenticator": "Set up" if django_otp.user_has_device(item) else "Not set up",
+            "Last login": cells.moment(item.last_login),
+        }
+        return Page(item.username, [Facts("", facts)], _state(item))
+
+
+class Groups(ModelSection):
+    title, icon, view_role = "Groups", "group", Role.ADMINISTRATOR
+    list_display = [
+        "name",
+        column("Members", lambda one: one.user_set.count()),
+        column("Permissions", lambda one: one.permissions.count()),
+    ]
+    ordering = ["pk"]
+    list_actions, item_actions = (add_group,), (change_group,)
+
+    def page(self, request: HttpRequest, item: Group) -> Page:
+        permissions = [(one.name, cells.code(one.codename)) for one in item.permissions.order_by("name")]
+        members = [(cells.row_link(user), _state(user)) for user in item.user_set.order_by("username")[:200]]
+        blocks = [Table("Members", ["User", "State"], members), Table("Permissions", ["May", "Name"], permissions)]
+        return Page(item.name, blocks, subtitle="Built in" if item.name in _BUILT_IN else "")

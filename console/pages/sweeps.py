@@ -1,0 +1,125 @@
+"""The stale sweep: its history, running it by hand, and its kill switch."""
+
+from collections.abc import Sequence
+
+from django.http import HttpRequest
+
+from console.kit import cells
+from console.kit.actions import Call, Done, action
+from console.kit.blocks import Block, Facts, Link, Page, Table
+from console.kit.sections import ModelSection, column
+from core import runtime
+from lifecycle import kill_switch, sweep
+from lifecycle.models import SweepRun
+from payments.rules.aborting import Verdict
+
+_MOST_SHOWN = 200
+
+
+@action(
+    "Stop the sweep",
+    "No payment of any company expires until the sweep is started again. Aborts already queued are stopped too.",
+    event=None,
+    applies=lambda _: kill_switch.sweep_is_enabled(),
+    tone="danger",
+)
+def stop_sweep(call: Call) -> Done:
+    kill_switch.set_sweep_enabled(False, actor=call.actor, reason=call.reason)
+    return Done("The sweep is stopped.")
+
+
+@action(
+    "Start the sweep",
+    "Every payment that has been pending for longer than the TTL expires at the next run. A dry run lists them.",
+    event=None,
+    applies=lambda _: not kill_switch.sweep_is_enabled(),
+    tone="primary",
+)
+def start_sweep(call: Call) -> Done:
+    kill_switch.set_sweep_enabled(True, actor=call.actor, reason=call.reason)
+    return Done("The sweep is on again.")
+
+
+@action("Dry run", "Lists what a sweep would expire now, and changes nothing.", event="sweep.dry_run")
+def dry_run_sweep(call: Call) -> Done:
+    return _sweep(call, dry_run=True)
+
+
+@action(
+    "Run now",
+    "Expires, for good, every payment that has been pending for longer than the TTL.",
+    event="sweep.run",
+    applies=lambda _: kill_switch.sweep_is_enabled(),
+)
+def run_sweep(call: Call) -> Done:
+    return _sweep(call, dry_run=False)
+
+
+def _sweep(call: Call, *, dry_run: bool) -> Done:
+    run, findings = sweep.run(dry_run=dry_run, actor=call.actor)
+    expiry = "Would expire" if dry_run else "Expires"
+    rows = [
+        (
+            cells.payment_link(one.payment_id),
+            cells.moment(one.waiting_since),
+            expiry if one.verdict is Verdict.ABORT else f"Skipped: {cells.words(one.verdict).lower()}",
+        )
+        for one in sorted(findings, key=lambda one: one.verdict is not Verdict.ABORT)[:_MOST_SHOWN]
+    ]
+    note = f"The first {_MOST_SHOWN} are shown." if findings[_MOST_SHOWN:] else ""
+    page = Page(
+        str(run), [_facts(run), Table("Past the TTL", ["Payment", "Pending since", "Verdict"], rows, note=note)]
+    )
+    message = f"{cells.counted(run.dispatched, 'payment')} {'would expire' if dry_run else 'queued to expire'}."
+    return Done(message, subject=f"sweeprun {run.pk}", details={"dispatched": run.dispatched}, result=page)
+
+
+def standing() -> Facts:
+    ttl = cells.duration(runtime.stored().instruction_ttl.total_seconds())
+    return Facts("", {"Sweep": cells.badge("ON" if kill_switch.sweep_is_enabled() else "OFF"), "Expires after": ttl})
+
+
+def latest_runs() -> Table:
+    rows = [
+        (cells.moment(run.started_at), _outcome(run), cells.number(run.examined), cells.number(run.dispatched))
+        for run in SweepRun.objects.order_by("-pk")[:5]
+    ]
+    links = [Link("All runs", cells.list_url(SweepRun))]
+    return Table("Sweep runs", ["Started", "Outcome", "Examined>", "Aborts>"], rows, half=True, links=links)
+
+
+def _outcome(run: SweepRun) -> str:
+    if run.dry_run:
+        return cells.badge("DRY_RUN")
+    return cells.badge(run.outcome, "good" if run.outcome == SweepRun.Outcome.COMPLETE and not run.failed else "warn")
+
+
+def _facts(run: SweepRun) -> Facts:
+    reasons = ", ".join(f"{count:,} {cells.words(reason).lower()}" for reason, count in run.skip_reasons.items())
+    facts = {
+        "Outcome": cells.noted(_outcome(run), f"in {cells.duration(run.seconds)}, by {run.actor}"),
+        "TTL": cells.duration(run.ttl_minutes * 60),
+        "Examined": run.examined,
+        "Dispatched": run.dispatched,
+        "Skipped": cells.noted(run.skipped, reasons),
+        "Failed": run.failed,
+    }
+    return Facts("", facts)
+
+
+class SweepRuns(ModelSection):
+    title, icon = "Stale sweep", "mop"
+    list_display = [
+        column("Started", lambda run: cells.moment(run.started_at)),
+        "actor",
+        column("Outcome", _outcome),
+        *("examined", "dispatched", "skipped", "failed"),
+    ]
+    ordering = ["-pk"]
+    list_actions = (start_sweep, dry_run_sweep, run_sweep, stop_sweep)
+
+    def list_blocks(self, request: HttpRequest) -> Sequence[Block]:
+        return [standing()]
+
+    def page(self, request: HttpRequest, item: SweepRun) -> Page:
+        return Page(str(item), [_facts(item)])

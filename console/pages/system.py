@@ -1,0 +1,81 @@
+"""Runtime settings and the audit trail."""
+
+import json
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+
+from console.kit import cells
+from console.kit.actions import Call, Done, Role, action
+from console.kit.blocks import Facts, Page
+from console.kit.confirming import render
+from console.kit.forms import EditForm
+from console.kit.sections import ModelSection, audit_trail, column
+from console.pages import companies, subjects, sweeps
+from core import runtime
+from core.models import AuditEntry, RuntimeSettings
+from lifecycle import kill_switch
+
+
+class SettingsForm(EditForm):
+    class Meta:
+        model = RuntimeSettings
+        fields = ["instruction_ttl_minutes", "sweep_shard_count", "sweep_max_candidates"]
+
+    def __init__(self, target: None, *args: Any, **kwargs: Any) -> None:
+        super().__init__(runtime.stored(), *args, **kwargs)
+
+
+@action(
+    "Edit",
+    "A change is in force within 2 seconds. A shorter TTL also expires payments that are pending already.",
+    event="settings.changed",
+    form=SettingsForm,
+    role=Role.ADMINISTRATOR,
+    atomic=True,
+)
+def change_settings(call: Call) -> Done:
+    call.form.save()
+    return Done("The settings are changed.", subject="settings", details=call.form.changes())
+
+
+class Settings(ModelSection):
+    title, icon = "Runtime settings", "tune"
+    list_actions = (sweeps.start_sweep, change_settings, companies.set_flag_default, sweeps.stop_sweep)
+
+    def find(self, request: HttpRequest, item_id: str) -> None:
+        return None
+
+    def list_view(self, request: HttpRequest) -> HttpResponse:
+        stored = runtime.stored()
+        facts = {
+            **sweeps.standing().values,
+            "Index shards": stored.sweep_shard_count,
+            "Work limit": f"{stored.sweep_max_candidates:,} entries a run",
+        }
+        blocks = [
+            Facts("Stale sweep", facts),
+            companies.flag_defaults(),
+            *audit_trail(request, "settings", kill_switch.NAME),
+        ]
+        return render(
+            request, "console/page.html", page=Page(self.title, blocks, buttons=self.buttons(request)), title=self.title
+        )
+
+
+class AuditTrail(ModelSection):
+    title, icon = "Audit trail", "history"
+    list_display = [column("When", lambda entry: cells.moment(entry.at)), "actor", "action", "subject", "reason"]
+    search_fields = ["actor", "action", "subject", "reason"]
+    ordering = ["-pk"]
+    exported_fields = ("at", "actor", "action", "subject", "reason", "details")
+
+    def page(self, request: HttpRequest, item: AuditEntry) -> Page:
+        facts = {
+            "When": cells.moment(item.at),
+            "Who": item.actor,
+            "Subject": subjects.link(item.subject),
+            "Why": item.reason,
+        }
+        details = {name: cells.code(json.dumps(value, ensure_ascii=False)) for name, value in item.details.items()}
+        return Page(item.action, [Facts("", facts), *([Facts("Details", details)] if details else [])])

@@ -1,0 +1,130 @@
+"""Companies' webhook endpoints and what was delivered to them."""
+
+import re
+from urllib.parse import urlencode, urlsplit
+
+from django import forms
+from django.http import HttpRequest
+
+from console.kit import cells
+from console.kit.actions import Call, Done, Role, action
+from console.kit.blocks import Facts, Link, Page, Table
+from console.kit.forms import ActionForm
+from console.kit.sections import ModelSection, button_row, column
+from console.pages import common
+from notifications.models import WebhookEndpoint
+from notifications.webhooks import endpoints, log
+
+_MOST_REPLAY_PAGES = 10
+
+
+class OneDelivery(ActionForm):
+    delivery = forms.CharField(max_length=200, widget=forms.HiddenInput)
+    prefilled = ("delivery",)
+
+
+def _is_enabled(endpoint: WebhookEndpoint) -> bool:
+    return endpoint.disabled_at is None
+
+
+@action(
+    "Replay",
+    "Sends this event again, with the same id.",
+    event="webhook.replayed",
+    form=OneDelivery,
+    applies=_is_enabled,
+)
+def replay_webhook(call: Call) -> Done:
+    delivery = log.replay_one(call.target, call.data["delivery"])
+    return Done("It is queued to be sent again.", details={"event": delivery.event_id})
+
+
+@action(
+    "Replay undelivered",
+    "Sends again, now, whatever has failed or waits for a retry.",
+    event="webhook.undelivered_replayed",
+    applies=_is_enabled,
+)
+def replay_undelivered(call: Call) -> Done:
+    count, cursor = 0, None
+    for _ in range(_MOST_REPLAY_PAGES):
+        page = log.replay_undelivered(call.target, since=None, cursor=cursor)
+        count, cursor = count + page.replayed, page.next_cursor
+        if cursor is None:
+            break
+    rest = " Older ones were left; the API's replay call reaches them." if cursor else ""
+    return Done(f"{cells.counted(count, 'event')} queued to be sent again.{rest}", details={"events": count})
+
+
+@action(
+    "Enable",
+    "Events are delivered to it again.",
+    event="webhook_endpoint.enable_confirmed",
+    applies=lambda one: one.disabled_at,
+    tone="primary",
+    atomic=True,
+)
+def enable_endpoint(call: Call) -> Done:
+    endpoints.enable(call.caller(call.target.company_id), call.target)
+    return Done("The endpoint is enabled.")
+
+
+@action(
+    "Delete",
+    "Whatever is still to be delivered to it is dropped.",
+    event="webhook_endpoint.delete_confirmed",
+    role=Role.ADMINISTRATOR,
+    tone="danger",
+    atomic=True,
+)
+def delete_endpoint(call: Call) -> Done:
+    endpoints.delete(call.caller(call.target.company_id), call.target)
+    return Done("The endpoint is deleted.", cells.list_url(WebhookEndpoint))
+
+
+def _host(endpoint: WebhookEndpoint) -> str:
+    # The rest of a URL can hold a token.
+    return urlsplit(endpoint.url).netloc
+
+
+def _state(endpoint: WebhookEndpoint) -> str:
+    return cells.badge("ACTIVE") if _is_enabled(endpoint) else cells.badge("DISABLED", "bad")
+
+
+class Endpoints(ModelSection):
+    title, icon = "Webhooks", "webhook"
+    list_display = [
+        column("Host", _host),
+        "company",
+        column("State", _state),
+        column("Added", lambda one: cells.moment(one.created_at)),
+    ]
+    search_fields = ["=id", "company__name"]
+    ordering = ["-pk"]
+    item_actions = (enable_endpoint, replay_undelivered, replay_webhook, delete_endpoint)
+    inline_actions = (replay_webhook,)
+
+    def name_of(self, item: WebhookEndpoint) -> str:
+        return _host(item)
+
+    def page(self, request: HttpRequest, item: WebhookEndpoint) -> Page:
+        cursor = request.GET.get("cursor", "")
+        found = log.read(
+            item, status=None, limit=common.PAGE_SIZE, cursor=cursor if re.match(log.CURSOR, cursor) else None
+        )
+        replays = self.buttons(request, item, [replay_webhook])
+        rows = [
+            (
+                cells.noted(one.event_type, one.event_id),
+                cells.noted(cells.badge(one.status), one.attempts[-1].detail if one.attempts else ""),
+                cells.number(len(one.attempts)),
+                cells.moment(one.attempts[-1].at if one.attempts else None),
+                cells.moment(one.next_attempt_at),
+                button_row(Link(label, f"{url}?{urlencode({'delivery': one.id})}") for label, url, _ in replays),
+            )
+            for one in found.data
+        ]
+        facts = {"Company": cells.row_link(item.company), "Events": ", ".join(item.event_types or ["All"])}
+        table = Table("Deliveries", ["Event", "Status", "Attempts>", "Last", "Next", ""], rows)
+        table.links = common.paging(request, found.next_cursor)
+        return Page(_host(item), [Facts("", facts), table], _state(item), cells.code(item.id))

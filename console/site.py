@@ -1,0 +1,72 @@
+"""The admin site: who gets in, and which pages there are."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import include, path
+from django.utils.decorators import method_decorator
+from django.views.decorators.cache import never_cache
+from unfold.sites import UnfoldAdminSite
+
+from console import login
+from console.kit.blocks import Page
+from console.kit.confirming import render
+from console.kit.sections import ModelSection, Section
+from console.pages import dashboard, search
+from console.pages.batches import batches
+from console.pages.payments import payments
+from core.store import StoreUnavailable
+
+
+class ConsoleSite(UnfoldAdminSite):
+    def register(self, model: Any, admin_class: Any = None, **options: Any) -> None:
+        """Leave out the pages that libraries bring along, which would change things unaudited."""
+        if admin_class and issubclass(admin_class, ModelSection):
+            super().register(model, admin_class, **options)
+
+    def sections(self) -> dict[str, Section]:
+        return {section.key: section for section in (payments, batches, *self._registry.values())}
+
+    def extra_urls(self) -> list[Any]:
+        return [
+            path("console/payments/", include(payments.routes())),
+            path("console/batches/", include(batches.routes())),
+        ]
+
+    def has_permission(self, request: Any) -> bool:
+        return super().has_permission(request) and (not settings.CONSOLE_REQUIRES_TOTP or request.user.is_verified())
+
+    def admin_view(self, view: Callable[..., HttpResponse], cacheable: bool = False) -> Any:
+        @wraps(view)
+        def explaining_outages(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+            try:
+                return view(request, *args, **kwargs)
+            except StoreUnavailable:
+                page = Page("Unavailable", [], lead="DynamoDB did not answer. Load the page again.", tone="bad")
+                return render(request, "console/page.html", status=503, page=page, title=page.title)
+
+        return super().admin_view(explaining_outages, cacheable)
+
+    @method_decorator([never_cache, login_not_required])
+    def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        if login.must_enrol(request):
+            return login.enrol(request)
+        response: HttpResponse = super().login(request, extra_context)
+        return response
+
+    def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        return dashboard.view(request)
+
+    def search(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        return search.view(request)
+
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> HttpResponse:
+        return redirect("admin:index")
+
+
+site = ConsoleSite()

@@ -1,0 +1,111 @@
+"""A payment's history, laid out in lanes, with each decision beside what came of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import IntEnum
+from typing import NamedTuple
+
+from console.kit import cells
+from console.kit.blocks import Block
+from notifications.parcels import State
+from notifications.trail import Sent
+from payments.payment import Payment
+from payments.payment_parts import ChoreKind, Entry
+
+
+class Lane(IntEnum):
+    API = 0
+    WORKERS = 1
+    CHANNELS = 2
+    QUICKBOOKS = 3
+    NOTICES = 4
+
+
+_FROM_CHANNELS = {"accepted", "refused", "outcome_unknown", "funded", "settled", "funding_returned", "refunded"}
+_DECISIONS = {"routed", "held", "scheduled", "retry_scheduled", "funds_held", "refund_started", "stop_requested"}
+_TONES = {
+    "good": {"funded", "settled", "refunded", "approved", "booked"},
+    "bad": {"failed", "refused", "funding_returned", "refund_failed", "booking_needs_attention"},
+    "warn": {"held", "outcome_unknown", "retry_scheduled", "open_case", "block_account"},
+    "plain": {"aborted"},
+}
+
+
+class Step(NamedTuple):
+    title: str
+    detail: str = ""
+    actor: str | None = None
+
+
+@dataclass
+class Row:
+    at: datetime
+    lane: int
+    tone: str
+    decided: Step | None = None
+    done: Step | None = None
+    # The lane of the row before, and how long ago that was.
+    origin: int = 0
+    since: str = ""
+
+    @property
+    def steps(self) -> tuple[Step | None, Step | None]:
+        return self.decided, self.done
+
+
+@dataclass
+class Timeline(Block):
+    rows: Sequence[Row]
+    lanes = [cells.words(lane.name) for lane in Lane]
+    template = "console/blocks/timeline.html"
+
+
+def draw(payment: Payment, messages: Sequence[Sent]) -> Timeline:
+    sent = [_message_row(message) for message in messages if message.outcome is not State.PENDING]
+    rows = sorted([*_own_rows(payment), *sent], key=lambda row: row.at)
+    for before, row in zip([None, *rows], rows, strict=False):
+        row.origin = before.lane if before else row.lane
+        if before is None or before.at.date() != row.at.date():
+            row.since = f"{row.at:%Y-%m-%d}"
+        elif row.at > before.at:
+            row.since = f"+{cells.duration((row.at - before.at).total_seconds())}"
+    return Timeline("Timeline", rows, note=f"Trace id {payment.trace_id}")
+
+
+def _own_rows(payment: Payment) -> Iterator[Row]:
+    routing: Row | None = None
+    waiting = {chore.detail for chore in payment.chores}
+    for entry in payment.timeline:
+        step, lane = Step(cells.words(entry.type), entry.detail, entry.actor), _lane_of(entry, payment)
+        tone = next((tone for tone, types in _TONES.items() if entry.type in types), "busy")
+        if routing and lane is Lane.CHANNELS:
+            routing.done, routing.lane, routing.tone = step, int(lane), tone
+            routing = None
+        elif entry.type in list(ChoreKind):
+            done = Step("Not yet carried out" if entry.detail in waiting else "Carried out")
+            yield Row(entry.at, int(lane), tone, step, done)
+        elif entry.type in _DECISIONS:
+            row = Row(entry.at, int(lane), tone, decided=step)
+            routing = row if entry.type == "routed" else None
+            yield row
+        else:
+            routing = None
+            yield Row(entry.at, int(lane), tone, done=step)
+
+
+def _lane_of(entry: Entry, payment: Payment) -> Lane:
+    if entry.type.startswith(("book", "void")):
+        return Lane.QUICKBOOKS
+    is_declined = entry.type in ("failed", "refund_failed") and any(
+        one.ended_at == entry.at for one in payment.transfers
+    )
+    if entry.type in _FROM_CHANNELS or is_declined or entry.moves:
+        return Lane.CHANNELS
+    return Lane.API if entry.actor and entry.actor.startswith(("key_", "staff:", "operator")) else Lane.WORKERS
+
+
+def _message_row(message: Sent) -> Row:
+    title = f"{message.channel.capitalize()} {message.outcome.lower()}"
+    detail = " · ".join(filter(None, (message.about, message.recipient, message.detail)))
+    return Row(message.at, int(Lane.NOTICES), cells.tone_of(message.outcome), done=Step(title, detail))

@@ -1,0 +1,13 @@
+import pytest
+
+from tests.console.staff.client import Staff
+
+
+@pytest.fixture
+def staff(world):
+    return Staff.in_group("administrator", "ada")
+
+
+@pytest.fixture
+def operator(world):
+    return Staff.in_group("operator", "otto")
