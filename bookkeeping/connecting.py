@@ -90,6 +90,7 @@ def disconnect(company_id: str, *, actor: str) -> None:
         )
         cases.close_cases(kind=oauth.LAPSE_CASE, subject=company_id, resolution="Disconnected.", closed_by=actor)
         audit.record(actor=actor, action="quickbooks.disconnected", subject=company_id)
+    syncing.retry_waiting_bookings(connection)
     with suppress(Refused, OutcomeUnknown):
         oauth.revoke(connection)
 

@@ -12,6 +12,12 @@ from bookkeeping.quickbooks.errors import Throttled
 from core import clock
 
 _KINDS: tuple[type[Entity], ...] = (Vendor, Bill, VendorCredit)
+# Each step reads one kind: what changed, or else all that is open. Only the latter shows what was deleted.
+_STEPS: tuple[tuple[type[Entity], bool], ...] = (
+    *((kind, False) for kind in _KINDS),
+    (Bill, True),
+    (VendorCredit, True),
+)
 _UPDATED = "MetaData.LastUpdatedTime"
 _EVER = datetime(1990, 1, 1, tzinfo=UTC)
 # Change data reaches back 30 days.
@@ -30,7 +36,8 @@ class Paging(msgspec.Struct, kw_only=True):
     began_at: datetime
     # By QuickBooks' clock, from its first answer.
     changes_from: datetime | None = None
-    kind: int = 0
+    step: int = 0
+    steps: int = len(_KINDS)
     # The next page is of rows changed from `reached` on, less the first `skip`.
     reached: datetime | None = None
     skip: int = 0
@@ -47,11 +54,10 @@ def catch_up(client: Client) -> None:
         floor = connection.changes_from - _OVERLAP
         changes = client.changes(_KINDS, floor)
         mirror.store(connection, changes)
-        paging = Paging(floor=floor, began_at=now, changes_from=client.answered_at)
-        if len(changes) < PAGE_SIZE:
-            paging.kind = len(_KINDS)
+        steps = 0 if len(changes) < PAGE_SIZE else len(_STEPS)
+        paging = Paging(floor=floor, began_at=now, changes_from=client.answered_at, steps=steps)
     for _ in range(_PAGES_AT_A_TIME):
-        if paging.kind == len(_KINDS):
+        if paging.step == paging.steps:
             return _finish(client, paging)
         _import_page(client, paging)
         connection.change(paging=msgspec.to_builtins(paging))
@@ -59,13 +65,18 @@ def catch_up(client: Client) -> None:
 
 
 def _import_page(client: Client, paging: Paging) -> None:
-    kind, since = _KINDS[paging.kind], paging.reached or paging.floor
-    conditions = [f"{_UPDATED} >= {quoted(since)}", *(["Active IN (true, false)"] if kind is Vendor else [])]
+    kind, all_open = _STEPS[paging.step]
+    since = paging.reached or (_EVER if all_open else paging.floor)
+    conditions = [f"{_UPDATED} >= {quoted(since)}"]
+    if kind is Vendor:
+        conditions.append("Active IN (true, false)")
+    elif all_open and kind is Bill:
+        conditions.append("Balance > '0'")
     rows = client.page(kind, *conditions, order_by=_UPDATED, start=paging.skip + 1)
     mirror.store(client.connection, rows)
     paging.changes_from = paging.changes_from or client.answered_at
     if len(rows) < PAGE_SIZE:
-        paging.kind, paging.reached, paging.skip = paging.kind + 1, None, 0
+        paging.step, paging.reached, paging.skip = paging.step + 1, None, 0
         return
     times = [row.meta_data.last_updated_time for row in rows if row.meta_data]
     of_last_second = times.count(times[-1]) + (paging.skip if times[-1] == since else 0)
@@ -77,6 +88,8 @@ def _finish(client: Client, paging: Paging) -> None:
     if paging.floor == _EVER:
         for copies in (connection.vendors, connection.bills):
             copies.filter(seen_at__lt=paging.began_at).delete()
+    elif paging.steps:
+        connection.bills.filter(balance_cents__gt=0, seen_at__lt=paging.began_at).delete()
     connection.change(
         paging=None,
         synced_at=paging.began_at,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.conf import settings
 from more_itertools import chunked
 
-from bookkeeping import importing, mirror
+from bookkeeping import importing, mapping, mirror
 from bookkeeping.models import BookBill, Connection
 from bookkeeping.quickbooks import entities
 from bookkeeping.quickbooks.client import BATCH_SIZE, Client
@@ -35,15 +35,15 @@ def plan(client: Client, payments: Sequence[Payment]) -> dict[str, Plan | Attent
         importing.catch_up(client)
     vendors = mirror.vendors_of(connection, payments)
     payables, being_voided = _read_payables(client, payments, vendors)
-    accounts = dict(connection.mappings.values_list("funding_source_id", "account_id"))
+    accounts = mapping.mapped_sources(connection)
     plans: dict[str, Plan | Attention] = {}
     matched: list[tuple[Payment, Match, str]] = []
     for payment in payments:
         if payment.id in being_voided:
             continue
-        usual = connection.card_account_id if payment.is_card_funded else connection.bank_account_id
+        account_id = mapping.account_of(connection, accounts, payment.funding_source_id, payment.funding_method)
         match = payables.match(payment.bills, vendors.get(payment.vendor_id))
-        if not (account_id := accounts.get(payment.funding_source_id, usual)):
+        if not account_id:
             cause = f"The funding source {payment.funding_source_id} is mapped to no QuickBooks account."
             plans[payment.id] = Attention(Code.ACCOUNT_NOT_MAPPED, cause)
         elif isinstance(match, Attention):

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import F, Q
 from more_itertools import chunked
 
 from bookkeeping import planning
@@ -15,6 +15,7 @@ from bookkeeping.planning import Plan
 from bookkeeping.quickbooks import throttle
 from bookkeeping.quickbooks.client import BATCH_SIZE, Client
 from bookkeeping.quickbooks.entities import BillPayment, Entry, Fault, ItemAnswer, Purchase
+from bookkeeping.quickbooks.errors import Faulted
 from bookkeeping.results import Outcome, Results
 from bookkeeping.rules import attention, entries, outcomes
 from bookkeeping.rules.attention import Attention, Code
@@ -58,7 +59,7 @@ class Posting:
                 to_create.append(payment)
             else:
                 cleared.append(payment)
-        self._clear(dict.fromkeys((payment.id for payment in cleared), None), cleared)
+        self._clear([(payment, None) for payment in cleared])
         for group in chunked(to_void, BATCH_SIZE):
             self._void(group, found)
         if to_create:
@@ -81,26 +82,28 @@ class Posting:
         """Voiding twice does no harm, so it needs no intent. Of several entries, each pass takes one."""
         items = {entries.item_id_of(payment.id): entries.undoing(found[payment.id][0]) for payment in payments}
         answers = self._client.batch(new_id("void"), items)
-        undone: dict[str, Entry | None] = {}
+        undone = []
         for payment in payments:
             answer = answers.get(entries.item_id_of(payment.id))
             if answer and answer.entry and len(found[payment.id]) == 1:
-                undone[payment.id] = found[payment.id][0]
+                undone.append((payment, found[payment.id][0]))
             elif answer and answer.fault:
                 self._client.lapse_on(answer.fault)
                 may_pass = _may_pass(answer.fault) or answer.fault.code == _NOT_FOUND
                 outcome = outcomes.set_back if may_pass else outcomes.need_attention
                 self._results.decide(payment, partial(outcome, why=attention.of_fault(answer.fault)))
-        self._clear(undone, [payment for payment in payments if payment.id in undone])
+        self._clear(undone)
 
-    def _clear(self, undone: Mapping[str, Entry | None], payments: Sequence[Payment]) -> None:
-        # Their bills count as open from now on, and the next sync brings the exact balances.
-        if undone and BookBill.objects.filter(paid_by__in=list(undone)).update(
-            paid_by=None, balance_cents=F("total_cents")
-        ):
-            self.changed_bills = True
-        for payment in payments:
-            self._results.decide(payment, partial(outcomes.cleared, undone=undone[payment.id]))
+    def _clear(self, undone: Sequence[tuple[Payment, Entry | None]]) -> None:
+        """The payments' bills count as open from now on, and the next sync brings their exact balances."""
+        if not undone:
+            return
+        linked = [bill_id for _, entry in undone if entry for bill_id in entry.linked_ids]
+        theirs = Q(paid_by__in=[payment.id for payment, _ in undone])
+        theirs |= Q(connection=self._client.connection, quickbooks_id__in=linked)
+        self.changed_bills |= bool(BookBill.objects.filter(theirs).update(paid_by=None, balance_cents=F("total_cents")))
+        for payment, entry in undone:
+            self._results.decide(payment, partial(outcomes.cleared, undone=entry))
 
     def _create(self, payments: Sequence[Payment]) -> None:
         planned = planning.plan(self._client, payments)
@@ -137,6 +140,9 @@ class Posting:
                 except Refused:
                     requests[request_id] = payments
                     raise
+                except Faulted as error:
+                    for payment in payments:
+                        self._results.decide(payment, partial(outcomes.set_back, why=attention.of_fault(error.fault)))
                 except OutcomeUnknown as error:
                     lost = error
                 else:
@@ -167,7 +173,7 @@ class Posting:
         BookBill.objects.bulk_create(unique, update_conflicts=True, unique_fields=["id"], update_fields=["paid_by"])
 
     def _entered(self, payment: Payment, found: Sequence[Entry]) -> None:
-        self.changed_bills |= isinstance(found[0], BillPayment)
+        self.changed_bills |= bool(found[0].linked_ids)
         self._results.learn(payment, partial(outcomes.entered, found=found, realm_id=self._realm_id))
 
     def _need_attention(self, payment: Payment, why: Attention) -> None:

@@ -5,7 +5,6 @@ from datetime import datetime
 from itertools import islice
 
 import structlog
-from django.conf import settings
 from django.db.models import Q
 
 from bookkeeping import importing
@@ -42,23 +41,25 @@ def request(connection: Connection, at: datetime | None = None) -> None:
 
 
 def retry_waiting_bookings(connection: Connection) -> None:
-    connection.change(retry_beyond="")
+    Connection.objects.filter(pk=connection.pk).update(retry_beyond="")
     request(connection)
 
 
 def hint_due() -> None:
     now = clock.now()
-    due = Connection.objects.filter(Q(next_sync_at__lte=now) | Q(retry_beyond__isnull=False))
-    first = due.filter(state=Connection.State.CONNECTED).order_by("next_sync_at")[:1000]
+    due = Q(next_sync_at__lte=now, state=Connection.State.CONNECTED) | Q(retry_beyond__isnull=False)
+    first = Connection.objects.filter(due).order_by("next_sync_at")[:1000]
     work.hint(_due(company_id, now) for company_id in first.values_list("company_id", flat=True))
 
 
 def sync(lane: Lane, _members: Sequence[str]) -> None:
-    connection = Connection.objects.filter(company_id=lane.company_id, state=Connection.State.CONNECTED).first()
+    connection = Connection.objects.filter(company_id=lane.company_id).first()
     if connection is None:
         return
     if connection.retry_beyond is not None and _retry_some(connection):
         work.hint([_due(lane.company_id, clock.now())])
+        return
+    if not connection.is_usable:
         return
     try:
         importing.catch_up(Client(connection))
@@ -66,7 +67,7 @@ def sync(lane: Lane, _members: Sequence[str]) -> None:
         return
     except (Refused, OutcomeUnknown) as error:
         again_at = come_back_at(connection, error)
-        connection.change(next_sync_at=min(again_at, clock.now() + settings.QUICKBOOKS_SYNC_EVERY))
+        connection.change(next_sync_at=again_at)
         work.hint([_due(lane.company_id, again_at)])
     else:
         throttle.note_answered(connection.realm_id)

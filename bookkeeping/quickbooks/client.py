@@ -14,7 +14,7 @@ from more_itertools import chunked
 from bookkeeping.models import Connection
 from bookkeeping.quickbooks import oauth, throttle, transport
 from bookkeeping.quickbooks.entities import Answer, BatchAnswer, ChangesAnswer, Entity, Fault, ItemAnswer, QueryAnswer
-from bookkeeping.quickbooks.errors import Lapsed, Throttled
+from bookkeeping.quickbooks.errors import Faulted, Lapsed, Throttled
 from core import clock, metrics, redis
 from core.problems import Conflict, Unavailable
 from rails.transfers import OutcomeUnknown, Refused
@@ -141,7 +141,7 @@ class Client:
             answer = msgspec.json.decode(response.content, type=kind)
         except msgspec.DecodeError:
             raise OutcomeUnknown(f"QuickBooks answered HTTP {response.status_code} with no readable body.") from None
-        self._raise_for(answer.fault)
+        self._raise_for(None if response.is_server_error else answer.fault)
         if not response.is_success:
             raise OutcomeUnknown(f"QuickBooks answered HTTP {response.status_code}.")
         self.answered_at = answer.time or clock.now()
@@ -150,7 +150,7 @@ class Client:
     def _raise_for(self, fault: Fault | None) -> None:
         if fault:
             self.lapse_on(fault)
-            raise OutcomeUnknown(f"QuickBooks said: {fault}")
+            raise Faulted(fault)
 
 
 @contextmanager

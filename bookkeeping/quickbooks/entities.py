@@ -101,6 +101,12 @@ class Line(Wire, kw_only=True):
 class Entry(Transaction, kw_only=True):
     """What a payment is booked as."""
 
+    line: list[Line] = []
+
+    @property
+    def linked_ids(self) -> list[str]:
+        return [link.txn_id for line in self.line for link in line.linked_txn]
+
     @property
     def is_voided(self) -> bool:
         return not self.total_amt
@@ -115,8 +121,6 @@ class Purchase(Entry, kw_only=True):
 
 
 class BillPayment(Entry, kw_only=True):
-    line: list[Line] = []
-
     @property
     def unapplied_cents(self) -> int:
         return self.total_cents - sum(

@@ -66,6 +66,8 @@ class QuickBooks:
             return _gateway_fault(429, "3001", "ThrottleExceeded")
         company, asked = Company(self._database, realm, self._now()), dict(parse_qsl(request.query))
         try:
+            if company.habits.subscription_ended:
+                raise Fault(6190, "Invalid Company Status", "The subscription has ended or was cancelled.")
             if resource == "query":
                 answer = _query(company, asked.get("query") or request.body.decode())
             elif resource == "cdc":

@@ -14,8 +14,6 @@ _PURCHASED_FROM = {"Cash": "Bank", "Check": "Bank", "CreditCard": "Credit Card"}
 
 
 def perform(company: Company, kind: str, body: Body, operation: str, option: str = "") -> Body:
-    if company.habits.subscription_ended:
-        raise Fault(6190, "Invalid Company Status", "The subscription has ended or was cancelled.")
     for field, longest in _LONGEST.items():
         if len(body.get(field, "")) > longest:
             raise Fault(2050, "String length is out of range", f"{field} takes at most {longest} characters.")

@@ -1,0 +1,144 @@
+"""Connecting QuickBooks and mapping its accounts."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+import msgspec
+from django.http import HttpResponse
+from pydantic import Field
+from rest_framework.request import Request
+
+from bookkeeping import connecting, mapping, syncing
+from bookkeeping.models import Connection
+from companies.access import CompanyView
+from core.api.inputs import Id, Input, Query, parse_body, parse_query, text
+from core.api.paging import Page
+from core.api.schema import documented
+from core.api.views import ApiView, respond
+from payments.models import FundingSource
+
+AccountId = Annotated[str, text(40)]
+
+
+class CallbackQuery(Query, extra="ignore"):
+    state: Annotated[str, text(200)]
+    code: Annotated[str, text(1000)] | None = None
+    realm_id: Annotated[str, Field(pattern=r"^[0-9]{1,32}$")] | None = None
+
+
+class MappingChanges(Input):
+    funding_sources: Annotated[dict[Id, AccountId | None], Field(max_length=1000)] = {}
+    bank_account_id: AccountId | None = None
+    card_account_id: AccountId | None = None
+    expense_account_id: AccountId | None = None
+
+
+class QuickBooksOut(msgspec.Struct, rename="camel"):
+    status: Literal["NOT_CONNECTED", "CONNECTED", "LAPSED"]
+    realm_id: str | None = None
+    cause: str | None = None
+    connected_at: datetime | None = None
+    synced_at: datetime | None = None
+
+
+class ConsentOut(msgspec.Struct, rename="camel"):
+    url: str
+    expires_at: datetime
+
+
+class AccountOut(msgspec.Struct):
+    id: str
+    name: str
+    type: mapping.Use
+
+
+class MappingOut(msgspec.Struct, rename="camel"):
+    """`fundingSources` has the account in force for each, which is null if it has neither its own nor a default."""
+
+    funding_sources: dict[str, str | None]
+    bank_account_id: str | None
+    card_account_id: str | None
+    expense_account_id: str | None
+
+
+def _show(connection: Connection | None) -> QuickBooksOut:
+    if connection is None or connection.state == Connection.State.DISCONNECTED:
+        return QuickBooksOut("NOT_CONNECTED")
+    return QuickBooksOut(
+        "CONNECTED" if connection.is_usable else "LAPSED",
+        connection.realm_id,
+        connection.lapse_cause or None,
+        connection.connected_at,
+        connection.synced_at,
+    )
+
+
+def _show_mapping(connection: Connection) -> MappingOut:
+    sources = FundingSource.objects.filter(company_id=connection.company_id).order_by("id").values_list("id", "method")
+    mapped = mapping.mapped_sources(connection)
+    return MappingOut(
+        {source_id: mapping.account_of(connection, mapped, source_id, method) or None for source_id, method in sources},
+        connection.bank_account_id or None,
+        connection.card_account_id or None,
+        connection.expense_account_id or None,
+    )
+
+
+class QuickBooks(CompanyView):
+    @documented("Read the state of the QuickBooks connection", {200: QuickBooksOut})
+    def get(self, request: Request) -> HttpResponse:
+        return respond(_show(connecting.find(self.company.id)))
+
+    @documented("Disconnect QuickBooks", {200: QuickBooksOut})
+    def delete(self, request: Request) -> HttpResponse:
+        """Payments go on as usual and are not booked. The mapping is kept for a reconnect."""
+        connecting.disconnect(self.company.id, actor=self.caller.actor)
+        return respond(_show(None))
+
+
+class Connect(CompanyView):
+    @documented("Start connecting QuickBooks", {200: ConsentOut})
+    def post(self, request: Request) -> HttpResponse:
+        """An administrator of the QuickBooks company opens `url` in a browser. It works once."""
+        return respond(ConsentOut(*connecting.begin(self.caller)))
+
+
+class Callback(ApiView):
+    @documented("Take Intuit's answer to a consent", {200: None}, query=CallbackQuery, answers_text="text/plain")
+    def get(self, request: Request) -> HttpResponse:
+        """Intuit sends the browser here. `state` stands in for a key."""
+        query = parse_query(request, CallbackQuery)
+        connection = connecting.finish(state=query.state, code=query.code, realm_id=query.realm_id)
+        message = f"QuickBooks is now connected to {connection.company.name} in Billpay. You can close this page.\n"
+        response = respond(message.encode(), content_type="text/plain; charset=utf-8")
+        response["X-Content-Type-Options"] = "nosniff"
+        return response
+
+
+class Sync(CompanyView):
+    @documented("Read vendors and bills from QuickBooks now", {202: QuickBooksOut})
+    def post(self, request: Request) -> HttpResponse:
+        """It runs in the background, and `syncedAt` moves when it is done."""
+        connection = connecting.usable(self.company.id)
+        syncing.request(connection)
+        return respond(_show(connection), 202)
+
+
+class Accounts(CompanyView):
+    @documented("List the QuickBooks accounts that can be mapped", {200: Page[AccountOut]})
+    def get(self, request: Request) -> HttpResponse:
+        found = mapping.accounts(connecting.usable(self.company.id))
+        return respond(Page([AccountOut(account.id, account.name, use) for account, use in found], None))
+
+
+class AccountMapping(CompanyView):
+    @documented("Read which accounts payments are booked to", {200: MappingOut})
+    def get(self, request: Request) -> HttpResponse:
+        return respond(_show_mapping(connecting.usable(self.company.id)))
+
+    @documented("Choose which accounts payments are booked to", {200: MappingOut}, body=MappingChanges)
+    def patch(self, request: Request) -> HttpResponse:
+        """What is left out stays, and null takes a choice back. Bookings that waited for an account then go on."""
+        changes = parse_body(request, MappingChanges).model_dump(exclude_unset=True)
+        sources = changes.pop("funding_sources", {})
+        return respond(_show_mapping(mapping.map_accounts(self.caller, sources=sources, defaults=changes)))

@@ -1,0 +1,137 @@
+"""The vendors and bills that came from QuickBooks, and retrying a booking."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Literal
+
+import msgspec
+from django.http import HttpResponse
+from rest_framework.request import Request
+
+from bookkeeping import actions, connecting, mapping, mirror
+from bookkeeping.models import BookBill, BookVendor, Connection
+from companies.access import CompanyView
+from core import runtime
+from core.api.inputs import Id, Input, parse_body, parse_query
+from core.api.paging import Page, PageQuery, page_of_rows
+from core.api.schema import documented
+from core.api.views import respond
+from payments.models import Vendor
+from payments.presentation import PaymentOut, show_payment
+from payments.rules.holds import number_key
+from payments.storage import reading
+
+
+class BillsQuery(PageQuery):
+    status: Literal["OPEN", "PAID"] = "OPEN"
+    vendor_id: Id | None = None
+    number: Id | None = None
+
+
+class VendorChoice(Input):
+    vendor_id: Id
+
+
+class PayableOut(msgspec.Struct, rename="camel", kw_only=True):
+    """A vendor credit has negative amounts. `vendorId` is null until one of your vendors has that name or a link."""
+
+    quickbooks_id: str
+    number: str
+    status: Literal["OPEN", "PAID"]
+    vendor_id: str | None
+    vendor_name: str | None
+    quickbooks_vendor_id: str
+    currency: str
+    amount_cents: int
+    balance_cents: int
+    bill_date: date | None
+    due_date: date | None
+
+
+class QuickBooksVendorOut(msgspec.Struct, rename="camel"):
+    quickbooks_id: str
+    name: str
+    vendor_id: str | None
+
+
+class VendorsImported(msgspec.Struct):
+    created: int
+
+
+def _copy_of(company_id: str) -> Connection | None:
+    connection = connecting.find(company_id)
+    return connection if connection and connection.state != Connection.State.DISCONNECTED else None
+
+
+def _show_bills(connection: Connection, bills: Sequence[BookBill]) -> list[PayableOut]:
+    theirs = list(connection.vendors.filter(quickbooks_id__in={bill.quickbooks_vendor_id for bill in bills}))
+    names, ours = {it.quickbooks_id: it.name for it in theirs}, mirror.our_vendors(connection, theirs)
+    return [
+        PayableOut(
+            quickbooks_id=bill.quickbooks_id,
+            number=bill.number,
+            status="OPEN" if bill.balance_cents > 0 else "PAID",
+            vendor_id=ours.get(bill.quickbooks_vendor_id),
+            vendor_name=names.get(bill.quickbooks_vendor_id),
+            quickbooks_vendor_id=bill.quickbooks_vendor_id,
+            currency=bill.currency,
+            amount_cents=-bill.total_cents if bill.is_credit else bill.total_cents,
+            balance_cents=-bill.balance_cents if bill.is_credit else bill.balance_cents,
+            bill_date=bill.date,
+            due_date=bill.due_date,
+        )
+        for bill in bills
+    ]
+
+
+class Bills(CompanyView):
+    @documented("List the bills and vendor credits in QuickBooks", {200: Page[PayableOut]}, query=BillsQuery)
+    def get(self, request: Request) -> HttpResponse:
+        """As of the last sync. To pay one, put its `quickbooksId`, `number` and balance in a payment's `bills`."""
+        query, connection = parse_query(request, BillsQuery), _copy_of(self.company.id)
+        if connection is None:
+            return respond(Page([], None))
+        bills = connection.bills.filter(**{"balance_cents__gt" if query.status == "OPEN" else "balance_cents__lte": 0})
+        if query.number:
+            bills = bills.filter(number_key=number_key(query.number))
+        if query.vendor_id:
+            names = dict(Vendor.objects.filter(company=self.company, pk=query.vendor_id).values_list("id", "name"))
+            bills = bills.filter(quickbooks_vendor_id__in=list(mirror.their_vendors(connection, names).values()))
+        page = page_of_rows(bills, query, lambda bill: bill)
+        return respond(Page(_show_bills(connection, page.data), page.next_cursor))
+
+
+class Vendors(CompanyView):
+    @documented("List the active vendors in QuickBooks", {200: Page[QuickBooksVendorOut]}, query=PageQuery)
+    def get(self, request: Request) -> HttpResponse:
+        query, connection = parse_query(request, PageQuery), _copy_of(self.company.id)
+        if connection is None:
+            return respond(Page([], None))
+        page: Page[BookVendor] = page_of_rows(connection.vendors.filter(is_active=True), query, lambda vendor: vendor)
+        ours = mirror.our_vendors(connection, page.data)
+        shown = [QuickBooksVendorOut(it.quickbooks_id, it.name, ours.get(it.quickbooks_id)) for it in page.data]
+        return respond(Page(shown, page.next_cursor))
+
+
+class VendorImport(CompanyView):
+    @documented("Add the QuickBooks vendors that you lack", {200: VendorsImported})
+    def post(self, request: Request) -> HttpResponse:
+        """Each comes with its name and mail address. Give it a bank account or an address before paying it."""
+        return respond(VendorsImported(mapping.import_vendors(self.caller)))
+
+
+class VendorLink(CompanyView):
+    @documented("Say which of your vendors a QuickBooks vendor is", {200: QuickBooksVendorOut}, body=VendorChoice)
+    def put(self, request: Request, id: str) -> HttpResponse:
+        """Needed only where the names differ."""
+        vendor_id = parse_body(request, VendorChoice).vendor_id
+        theirs = mapping.link_vendor(self.caller, quickbooks_id=id, vendor_id=vendor_id)
+        return respond(QuickBooksVendorOut(theirs.quickbooks_id, theirs.name, vendor_id))
+
+
+class BookingRetry(CompanyView):
+    @documented("Try a payment's booking again", {200: PaymentOut})
+    def post(self, request: Request, id: str) -> HttpResponse:
+        """Safe to repeat. It also books a payment that settled before QuickBooks was connected."""
+        payment = actions.book_again(reading.get_payment(self.company.id, id), actor=self.caller.actor)
+        return respond(show_payment(payment, runtime.current().instruction_ttl))

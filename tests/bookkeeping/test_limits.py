@@ -1,0 +1,66 @@
+"""Our throttle against the simulator's, and the simulator against what QuickBooks is documented to do."""
+
+from datetime import timedelta
+
+import pytest
+
+from bookkeeping.models import Connection
+from bookkeeping.quickbooks.client import Client, quoted
+from bookkeeping.quickbooks.entities import Account, Purchase
+from bookkeeping.quickbooks.errors import Faulted, Throttled
+from payments.storage import reading
+from tests.bookkeeping.books import BOOKED
+
+VENDOR = {"1": {"operation": "create", "Vendor": {"DisplayName": "Paper Mill"}}}
+
+
+@pytest.fixture
+def client(acme):
+    return Client(Connection.objects.get())
+
+
+def test_past_a_minutes_batches_payments_wait_in_the_due_index(world, acme, books, client):
+    statuses = set()
+    world.providers.around = lambda _, request, proceed: (statuses.add((it := proceed()).status), it)[1]
+    for number in range(118):
+        world.advance(0.125)
+        client.batch(str(number), VENDOR)
+    payment = acme.pay()
+
+    world.run(5)
+    assert reading.load([payment["id"]])[0].booking.look_at > world.now + timedelta(seconds=30)
+    world.tick(45)
+
+    assert books.standing(payment) == BOOKED
+    assert 429 not in statuses
+
+
+def test_a_429_pauses_the_company(world, client):
+    for _ in range(10):
+        world.redis.flushall()
+        list(client.select(Account))
+
+    with pytest.raises(Throttled) as refusal:
+        list(client.select(Account))
+
+    assert refusal.value.until == world.now + timedelta(seconds=2)
+
+
+def test_a_request_id_is_answered_again_unless_the_company_ignores_it(books, client):
+    first = client.batch("same", VENDOR)["1"].vendor
+    assert client.batch("same", VENDOR)["1"].vendor == first
+
+    books.behave(ignoresRequestId=True)
+
+    assert client.batch("same", VENDOR)["1"].fault.code == 6240
+
+
+@pytest.mark.parametrize(
+    ("condition", "code"),
+    [("DocNumber = 'O'Brien'", 4000), ("Id = '1' OR Id = '2'", 4000), (f"PrivateNote = {quoted('x')}", 4001)],
+)
+def test_a_query_that_quickbooks_would_refuse_is_a_fault(client, condition, code):
+    with pytest.raises(Faulted) as refusal:
+        list(client.select(Purchase, condition))
+
+    assert refusal.value.fault.code == code
