@@ -67,8 +67,8 @@ class Company:
 
     def vendor_file(self, count: int) -> bytes:
         rows = (
-            f"V{number},Vendor {number},v{number}@example.com,{_ROUTING_NUMBER},{self._random.randrange(10**9, 8 * 10**9)}"
-            for number in range(count)
+            f"V{number},Vendor {number},v{number}@example.com,{_ROUTING_NUMBER},{account}"
+            for number, account in enumerate(self._random.sample(range(10**9, 8 * 10**9), count))
         )
         return "\n".join(["Vendor ID,Name,Email,Routing Number,Account Number", *rows]).encode()
 

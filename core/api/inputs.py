@@ -45,8 +45,8 @@ def _check_email(address: str) -> str:
 
 
 def _check_year(day: date) -> date:
-    if not 1970 <= day.year <= 2099:
-        raise ValueError("The year must be from 1970 to 2099")
+    if not 1900 <= day.year <= 4999:
+        raise ValueError("The year must be from 1900 to 4999")
     return day
 
 

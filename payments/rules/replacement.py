@@ -26,12 +26,12 @@ def why_not_reissue(payment: Payment) -> Refusal | None:
 
 
 def is_corrected(failed: Payment, successor: Payment) -> bool:
-    """Return whether the side of the payment that failed is different in its successor."""
+    """Return whether the successor has another source or, after a failed delivery, another destination."""
     if not failed.transfers:
         # Our own risk check stopped it, and will judge it afresh.
         return True
-    side = _destination if failed.failure and failed.failure.stage is Stage.DELIVERY else _origin
-    return side(successor) != side(failed)
+    in_delivery = failed.failure is not None and failed.failure.stage is Stage.DELIVERY
+    return _origin(successor) != _origin(failed) or (in_delivery and _destination(successor) != _destination(failed))
 
 
 def _why_never(payment: Payment) -> Refusal | None:
