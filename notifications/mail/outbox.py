@@ -22,6 +22,7 @@ class Topic(StrEnum):
     ACCOUNT_EDITED = "account_edited"
     ACCOUNT_BLOCKED = "account_blocked"
     FUNDING_RETURNED = "funding_returned"
+    DEBIT_RETRIED = "debit_retried"
     REFUND_FAILED = "refund_failed"
     BOOKING_NEEDS_ATTENTION = "booking_needs_attention"
     OCCURRENCE_REFUSED = "occurrence_refused"

@@ -31,6 +31,7 @@ _WRITERS: Mapping[Topic, Callable[[Notice, Sources], Letter]] = {
     Topic.APPROVAL_REMINDER: to_approvers.request,
     Topic.ACCOUNT_EDITED: warnings.account_edited,
     Topic.ACCOUNT_BLOCKED: warnings.account_blocked,
+    Topic.DEBIT_RETRIED: warnings.debit_retried,
     Topic.FUNDING_RETURNED: warnings.funding_returned,
     Topic.REFUND_FAILED: warnings.refund_failed,
     Topic.BOOKING_NEEDS_ATTENTION: warnings.booking_needs_attention,

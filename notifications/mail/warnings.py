@@ -12,6 +12,7 @@ from notifications.mail.outbox import Notice
 from notifications.mail.sources import Sources
 from payments.booking import BookingStatus
 from payments.payment import Payment
+from payments.states import Phase
 from payments.storage import reading
 from rails import return_codes
 from rails.transfers import Kind
@@ -50,12 +51,22 @@ def occurrence_refused(notice: Notice, sources: Sources) -> Letter:
     return _letter(sources, "Recurring payment not made", day, BAD, blocks)
 
 
+def debit_retried(notice: Notice, sources: Sources) -> Letter:
+    opening = (
+        "Your bank returned the debit for lack of funds, so these vendors are not paid yet. It will be presented "
+        "again 24 hours after it came back, three times in all. Fund the account, or abort the payments."
+    )
+    waiting = [payment for payment in _payments(notice) if payment.phase is Phase.RETRY_SCHEDULED]
+    return _about_payments(sources, "Debit will be tried again", opening, waiting, _why_debit_came_back, WARNING)
+
+
 def funding_returned(notice: Notice, sources: Sources) -> Letter:
     opening = (
         "Your bank returned the debit after the money had been paid out, so you owe the amount below. "
         "Billpay's operator will arrange repayment with you. Do not pay these bills again on account of this."
     )
-    return _about_payments(sources, "Debit returned after payout", opening, _payments(notice), _why_debit_came_back)
+    owing = [payment for payment in _payments(notice) if payment.funding_returned]
+    return _about_payments(sources, "Debit returned after payout", opening, owing, _why_debit_came_back)
 
 
 def refund_failed(notice: Notice, sources: Sources) -> Letter:

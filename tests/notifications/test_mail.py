@@ -254,6 +254,14 @@ def test_a_debit_returned_after_payout_is_told_to_the_company_alone(world, acme)
     assert len(mail_to(VENDOR)) == 1
 
 
+def test_a_debit_without_funds_is_told_while_there_is_time_to_fund_it(world, acme):
+    acme.batch(*[acme.instruction(source=acme.bank_account("900000001"))] * 2)
+
+    world.run()
+
+    assert subjects() == ["Debit will be tried again: 2 payments, $200.00"]
+
+
 def test_a_failed_refund_is_told(world, acme):
     payment = acme.pay(vendor=acme.vendor(CLOSED_ACCOUNT))
     world.run(12)
