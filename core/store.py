@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from botocore.exceptions import ClientError
 from more_itertools import chunked
 from pynamodb.exceptions import DoesNotExist, PutError, PynamoDBException, TransactWriteError
 from pynamodb.expressions.condition import Condition
@@ -173,6 +174,9 @@ def _write_when_free(writes: Sequence[tuple[Item, Condition]]) -> list[int]:
             _write(writes)
             break
         except (PutError, TransactWriteError) as error:
+            # With no answer there is no code to read, and PynamoDB fails when asked for it.
+            if not isinstance(error.cause, ClientError):
+                raise
             reasons = getattr(error, "cancellation_reasons", None)
             codes = [reason.code if reason else "" for reason in reasons] if reasons else [error.cause_response_code]
             if failed := [index for index, code in enumerate(codes) if (code or "").startswith("ConditionalCheck")]:
