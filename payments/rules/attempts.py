@@ -93,8 +93,6 @@ def _give_up_if_unfunded(payment: Payment, transfer: Transfer, now: datetime) ->
     """The debit came back while this payout was in doubt, and now it is certain that nothing went out."""
     if not transfer.is_untaken or may_send(payment, transfer):
         return
-    payment.funding_returned = False
-    chores.close_case(payment, payment.presentments[-1], CaseKind.FUNDING_RETURNED, now, "Nothing was paid out.")
     message = "The debit came back before the vendor was paid."
     _give_up(payment, transfer, now, Report(state=State.DECLINED, failure=FailureType.UNKNOWN, message=message))
 
@@ -102,6 +100,5 @@ def _give_up_if_unfunded(payment: Payment, transfer: Transfer, now: datetime) ->
 def _give_up(payment: Payment, transfer: Transfer, now: datetime, why: Report) -> None:
     transfer.withdraw()
     chores.close_case(payment, transfer, CaseKind.TRANSFER_STUCK, now, "No provider took the transfer.")
-    if transfer.kind is not Kind.REFUND:
-        consequences.did_not_go_through(payment, transfer, why, now, [])
-        consequences.move_collected_money(payment, now)
+    consequences.did_not_go_through(payment, transfer, why, now, [])
+    consequences.move_collected_money(payment, now)

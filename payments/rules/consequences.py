@@ -25,6 +25,7 @@ def follow(payment: Payment, transfer: Transfer, report: Report, now: datetime, 
         _settled(payment, transfer, now)
         return
     if transfer.state is State.STOPPED:
+        _nothing_is_owed(payment, now)
         payment.abort(AbortReason.RECALLED, now)
         return
     moves = []
@@ -39,8 +40,13 @@ def follow(payment: Payment, transfer: Transfer, report: Report, now: datetime, 
 
 def did_not_go_through(payment: Payment, transfer: Transfer, report: Report, now: datetime, moves: list[Move]) -> None:
     failure = report.failure or FailureType.UNKNOWN
+    _nothing_is_owed(payment, now)
     if transfer.kind is not Kind.REFUND:
         payment.fail(failure_of(failure, Stage(transfer.kind), report.message, report.code), now, moves)
+        return
+    if not payment.is_funded:
+        detail = "The refund did not go through, but the debit came back, so the company already has its money."
+        payment.apply(Change.REFUND_CANCELLED, now, detail, moves=moves)
         return
     summary = f"The refund of {format_cents(payment.amount_cents)} failed. {report.message or MESSAGES[failure]}"
     payment.apply(Change.REFUND_FAILED, now, summary, moves=moves)
@@ -62,6 +68,14 @@ def move_collected_money(payment: Payment, now: datetime) -> None:
 def start_refund(payment: Payment, now: datetime, reason: str, *, actor: str | None = None) -> None:
     payment.add_transfer(Kind.REFUND, Rail.CARD_REFUND if payment.is_card_funded else Rail.ACH_CREDIT, now)
     payment.note("refund_started", now, reason, actor=actor)
+
+
+def _nothing_is_owed(payment: Payment, now: datetime) -> None:
+    """The payout did not stand either, so a debit that came back after it leaves no debt to collect."""
+    if payment.funding_returned:
+        payment.funding_returned = False
+        resolution = "What was paid out did not go through, so the company owes nothing."
+        chores.close_case(payment, payment.presentments[-1], CaseKind.FUNDING_RETURNED, now, resolution)
 
 
 def _settled(payment: Payment, transfer: Transfer, now: datetime) -> None:
@@ -88,6 +102,8 @@ def _funding_returned(payment: Payment, funding: Transfer, now: datetime, moves:
     elif payment.phase in UNPAID:
         detail = f"The debit came back {code.code}, so the company already has its money."
         payment.apply(Change.REFUND_CANCELLED, now, detail, moves=moves)
+        for payout in payouts:
+            chores.close_case(payment, payout, CaseKind.REFUND_FAILED, now, detail)
     else:
         presentments = payment.presentments
         decision = returns.decide_funding_return(
