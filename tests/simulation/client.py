@@ -1,0 +1,207 @@
+"""A company that uses the API at random, repeats what got no answer, and remembers what it asked and was told."""
+
+from collections import Counter, defaultdict
+from datetime import timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from tests.bookkeeping.books import Books
+from tests.support.driver import bank_details, ok
+
+THRESHOLD_CENTS = 900_00
+HOOK_URL = "https://hooks.acme.example/billpay"
+_MAX_PAYMENTS = 5
+_MAX_UNANSWERED = 6
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    body: dict | None = None
+    key: str = ""
+    as_approver: bool = False
+
+
+class Client:
+    def __init__(self, simulation, hold_days):
+        self._simulation, self._random = simulation, simulation.random
+        random, world = self._random, simulation.world
+        limit = {"dailyLimitCents": 1500_00} if random.random() < 0.2 else {}
+        zone = random.choice(("America/New_York", "America/Los_Angeles", "Pacific/Guam"))
+        self.company = company = world.new_company(
+            approvalThresholdCents=THRESHOLD_CENTS, fundingHoldDays=hold_days, timeZone=zone, **limit
+        )
+        self.hold_days, self.zone = hold_days, ZoneInfo(zone)
+        ok(company.api.post("/webhook-endpoints", {"url": HOOK_URL}))
+        # By vendor, every account that it was given, the first one first.
+        self.accounts = {}
+        for account in ("7301958264", random.choice(("7301958265", "900000003", "900000002"))):
+            self.accounts[company.vendor(account)] = [account]
+        debited, self.card_token = random.choice(("8402817395", "900000001", "900000029")), self._some_card()
+        self.secrets = {debited, self.card_token, "7301958264", "7301958265"}
+        self._sources = [
+            company.bank,
+            company.bank,
+            company.bank_account(debited),
+            *[company.card(self.card_token)] * 2,
+        ]
+
+        self.books, self.bills_in_books = Books(company), set()
+        self.instructions = {}
+        self.drafted, self.refused, self.accepted = set(), set(), set()
+        # By payment or batch id: the actions ever asked for, answered or not.
+        self.asked = defaultdict(set)
+        self.seen = defaultdict(list)
+        self.dates_promised = {}
+        self.answers = defaultdict(set)
+        self._latest, self._sent, self._unanswered, self._serial = {}, [], [], Counter()
+
+    def act(self):
+        random = self._random
+        if self._unanswered and (random.random() < 0.7 or len(self._unanswered) >= _MAX_UNANSWERED):
+            request = self._unanswered.pop(0)
+        elif not self._latest:
+            request = self._new_batch()
+        else:
+            choices = {self._new_batch: 3, self._poll: 3, self._decide: 8, self._edit_vendor: 0.7}
+            choices |= {self._repeat: 1, self._new_template: 0.6, self._change_template: 0.4, self._abort: 1}
+            request = random.choices(list(choices), list(choices.values()))[0]()
+        if request:
+            self.send(request)
+
+    def send(self, request):
+        api, response = self.company.approver if request.as_approver else self.company.api, None
+        self._simulation.trace(f"{request.method} {request.path} {request.body or ''}")
+        if request.method == "POST" and len(parts := request.path.split("/")) == 4:
+            self.asked[parts[2]].add(parts[3])
+        with self._simulation.faults.process():
+            headers = {"Idempotency-Key": request.key}
+            response = api.request(request.method, request.path, json=request.body, headers=headers)
+        self._simulation.trace(f"= {response and response.status_code} to {request.path}")
+        if response is None or response.status_code >= 500:
+            if request.method != "GET" and self._random.random() < 0.9:
+                self._unanswered.append(request)
+        else:
+            self._learn(request, response)
+
+    def clear_up(self, batches):
+        """Decide on all that awaits approval, so that the system can come to rest."""
+        for batch in batches:
+            action = self._random.choice(("approve", "approve", "reject"))
+            self.send(Request("POST", f"/batches/{batch}/{action}", as_approver=True))
+            if any(one["holdReasons"] for one in self.company.read({"id": batch})["payments"]):
+                self.send(Request("POST", f"/batches/{batch}/reject", as_approver=True))
+
+    def _learn(self, request, response):
+        names = {one["externalId"] for one in (request.body or {}).get("payments", ())}
+        if not response.is_success:
+            self.refused |= names
+            return
+        self.accepted |= names
+        answer = response.json()
+        if request.key:
+            self.answers[request.key].add(answer["id"])
+            self._sent.append(request)
+        if answer.get("id", "").startswith("rec"):
+            self.dates_promised.setdefault(answer["id"], len(answer["upcoming"]))
+        elif "vendors" not in request.path:
+            for payment in answer.get("data", answer.get("payments", [answer])):
+                self.seen[payment["id"]].append(payment["status"])
+                self._latest[payment["id"]] = payment
+
+    def _next(self, prefix):
+        self._serial[prefix] += 1
+        return f"{prefix}-{self._serial[prefix]}"
+
+    def _some_card(self):
+        return self._random.choice(("card_ok", "card_ok", "card_limit_60000", "card_insufficient_funds", "card_stolen"))
+
+    def _instruction(self, source, prefix="once"):
+        random = self._random
+        method = random.choice(("ACH", "ACH", "CHECK", "RTP" if source != self._sources[-1] else "ACH"))
+        terms = {"vendor": random.choice(list(self.accounts)), "source": source, "method": method}
+        cents = random.randrange(50_00, 450_00) + THRESHOLD_CENTS * (random.random() < 0.2)
+        billed = [one for one in self.instructions.values() if "bills" in one]
+        if billed and random.random() < 0.2:
+            twin = random.choice(billed)
+            terms |= {"vendor": twin["vendorId"], "bills": [tuple(bill.values()) for bill in twin["bills"]]}
+        elif random.random() < 0.6:
+            terms["bills"] = {self._next("INV"): cents - 20_00, self._next("INV"): 20_00}
+            if random.random() < 0.4:
+                self.books.enter(f"Vendor {list(self.accounts).index(terms['vendor']) + 1}", terms["bills"])
+                self.bills_in_books.update(terms["bills"])
+        if prefix == "once" and random.random() < 0.15:
+            terms["payDate"] = self._in_days(random.randint(1, 4))
+        instruction = self.company.instruction(cents, externalId=self._next(prefix), **terms)
+        self.instructions[instruction["externalId"]] = instruction
+        return instruction
+
+    def _in_days(self, days):
+        return (self._simulation.world.now + timedelta(days=days)).date().isoformat()
+
+    def _new_batch(self):
+        random = self._random
+        if len(self.instructions) - len(self.refused) >= _MAX_PAYMENTS:
+            return self._poll()
+        source, is_draft = random.choice(self._sources), random.random() < 0.2
+        sources = [
+            source if random.random() < 0.8 else random.choice(self._sources) for _ in range(random.randint(1, 3))
+        ]
+        payments = [self._instruction(source) for source in sources]
+        self.drafted |= {one["externalId"] for one in payments if is_draft}
+        return Request("POST", "/batches", {"payments": payments, "submit": not is_draft}, self._next("key"))
+
+    def _new_template(self):
+        if self._serial["recurring"]:
+            return None
+        payments = [self._instruction(self._random.choice(self._sources), "recurring")]
+        schedule = {
+            "frequency": "WEEKLY",
+            "startDate": self._in_days(self._random.randint(0, 2)),
+            "count": self._random.choice((1, 1, 2)),
+        }
+        return Request("POST", "/recurring-templates", {"payments": payments, "schedule": schedule}, self._next("key"))
+
+    def _change_template(self):
+        action = self._random.choice(("pause", "resume", "resume", "cancel"))
+        return next((Request("POST", f"/recurring-templates/{id}/{action}") for id in self.dates_promised), None)
+
+    def _repeat(self):
+        return self._random.choice(self._sent) if self._sent else None
+
+    def _some_payment(self):
+        return self._random.choice(list(self._latest.values()))
+
+    def _poll(self):
+        if not self._latest or self._random.random() < 0.3:
+            return Request("GET", "/payments?includeFailedCards=true")
+        return Request("GET", f"/batches/{self._some_payment()['batchId']}")
+
+    def _abort(self):
+        payment = self._some_payment()
+        chosen = {"paymentIds": [payment["id"]]} if self._random.random() < 0.6 else None
+        return Request("POST", f"/batches/{payment['batchId']}/abort", chosen)
+
+    def _edit_vendor(self):
+        vendor, account = self._random.choice(list(self.accounts)), f"66{self._random.randrange(10**8):08d}"
+        self.accounts[vendor].append(account)
+        self.secrets.add(account)
+        return Request("PATCH", f"/vendors/{vendor}", {"bankAccount": bank_details(account)})
+
+    def _decide(self):
+        """Do what suits a payment as it was last seen, which may be long out of date."""
+        random, payment = self._random, self._some_payment()
+        own, batch, key = f"/payments/{payment['id']}", f"/batches/{payment['batchId']}", self._next("key")
+        if payment["holdReasons"]:
+            action = "approve" if random.random() < 0.8 else "reject"
+            excludes = action == "approve" and len(payment["bills"]) > 1 and random.random() < 0.3
+            body = {"excludeBills": [{"paymentId": payment["id"], "index": 1}]} if excludes else None
+            return Request("POST", f"{batch}/{action}", body, as_approver=True)
+        if payment["status"] == "PENDING" and payment["externalId"] in self.drafted and random.random() < 0.6:
+            return Request("POST", f"{batch}/submit")
+        if payment["status"] == "FAILED" and len(self._latest) < 2 * _MAX_PAYMENTS:
+            path = f"{random.choice((own, batch))}/reschedule" if payment["canReschedule"] else f"{own}/reissue"
+            return Request("POST", path, {"fundingSourceId": self.company.bank} if random.random() < 0.8 else {}, key)
+        if payment["status"] in ("PENDING", "IN_FLIGHT") and random.random() < 0.5:
+            return Request("POST", f"{own}/refunds", None, key)
+        return Request("GET", batch)

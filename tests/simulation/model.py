@@ -1,0 +1,297 @@
+"""The six promises, checked at rest.
+
+The model uses none of the product's rules. It compares what the client asked and was told with what the
+providers, the books, the mail server and the webhook receiver hold.
+"""
+
+import re
+import traceback
+from collections import Counter, defaultdict
+from datetime import timedelta
+from itertools import combinations
+
+from django.core import mail
+from django.db import connection
+from more_itertools import map_reduce
+
+from core import records
+from core.models import Case
+from tests.simulation.client import HOOK_URL, THRESHOLD_CENTS
+from tests.support.driver import ok
+
+_RETRYABLE = {"ISSUER_DECLINED", "SKIPPED_AFTER_PRIOR_DECLINE", "NOT_PROCESSED"}
+_SHORTEST_HOLD = timedelta(hours=36)
+
+
+def live(transfers):
+    return [one for one in transfers if one["status"] in ("PENDING", "SETTLED")]
+
+
+def _opened(body):
+    """Return a stored record as plain data, with the pack that it holds if it is a whole one."""
+    record = records.unpack(body, object)
+    return record, record.get("count") == 1 and records.unpack(record["data"], object)
+
+
+class Model:
+    def __init__(self, simulation):
+        self._simulation, self._client = simulation, simulation.client
+        self._api = api = self._client.company.api
+        self.batches = [ok(api.get(f"/batches/{batch['id']}")) for batch in api.all("/batches")]
+        self.payments = {payment["id"]: payment for batch in self.batches for payment in batch["payments"]}
+        self.events = self._client.company.events()
+        self.transfers = simulation.transfers()
+        self._entries = self._client.books.transactions()
+        self._moved = defaultdict(list)
+        for transfer in self.transfers:
+            owner = next((id for id in self.payments if id.endswith(transfer["paymentId"])), None)
+            self._moved[owner, transfer["kind"]].append(transfer)
+        self._cases = set(Case.objects.filter(closed_at=None).values_list("kind", "subject"))
+
+    def broken_promises(self):
+        promises = {
+            "money moves at most once": (self._once_each, self._only_as_asked, self._one_payment_per_intent),
+            "nothing accepted is forgotten": (self._finished, self._every_date_came_up),
+            "unknown is not failed": (self._status_is_true,),
+            "one meaning": (self._events_agree, self._statement_agrees, self._mail_is_true),
+            "books follow money": (self._booked_once,),
+            "a company sees only its own": (self._private,),
+            "no unexpected error": (self._errors,),
+        }
+        return [f"{promise}: {how}" for promise, checks in promises.items() for check in checks for how in check()]
+
+    def outcomes(self):
+        """Count what the seed reached, so that a run shows which flows it covers."""
+        payments = self.payments.values()
+        causes = [(one["status"], one["abortReason"] or (one["failureDetails"] or {}).get("type")) for one in payments]
+        return Counter(
+            [f"payment {status} {cause or ''}".strip() for status, cause in causes]
+            + ["payment made again" for one in payments if one["rescheduledFrom"]]
+            + [f"{one['provider']} {one['kind']} {one['status']}" for one in self.transfers]
+            + [f"mail {id[1:].partition('.')[0]}" for id in {one.extra_headers["Message-ID"] for one in mail.outbox}]
+            + [f"quickbooks {one['type']}{' voided' * one['voided']}" for one in self._entries]
+            + [f"case {kind}" for kind, _ in self._cases]
+        )
+
+    def _of(self, payment_id):
+        return (self._moved[payment_id, kind] for kind in ("FUNDING", "DELIVERY", "REFUND"))
+
+    def _had_settled(self, transfer):
+        return transfer["status"] == "SETTLED" or transfer["id"] in self._simulation.returned_late
+
+    def _once_each(self):
+        for id, payment in self.payments.items():
+            fundings, deliveries, refunds = self._of(id)
+            paid_out = live(deliveries + refunds)
+            if len(live(fundings)) > 1 or len(fundings) > 3 or len(deliveries) > 1 or len(paid_out) > 1:
+                yield f"{id} has {len(fundings)} debits, {len(deliveries)} deliveries and {len(refunds)} refunds"
+            if any(one["amountCents"] != payment["amountCents"] for one in fundings + deliveries + refunds):
+                yield f"{id} moved another amount"
+            is_held = self._client.hold_days and payment["fundingMethod"] == "BANK_ACCOUNT"
+            wait = _SHORTEST_HOLD if is_held else timedelta()
+            collected = [one["createdAt"] + wait for one in fundings if self._had_settled(one)]
+            if any(not collected or one["createdAt"] < min(collected) for one in deliveries + refunds):
+                yield f"{id} was paid out before its funds were collected and held"
+            if bool(live(fundings) and not paid_out) != (("refund_failed", id) in self._cases):
+                yield f"the cases are wrong about whether {id} was collected and neither delivered nor refunded"
+            is_owed = bool(paid_out and not live(fundings))
+            if not is_owed == payment["fundingReturned"] == (("funding_returned", id) in self._cases):
+                yield f"the cases are wrong about whether the company owes for {id}"
+        yield from (f"a {kind} belongs to no payment" for (owner, kind), moved in self._moved.items() if not owner)
+
+    def _was_asked(self, action, payment):
+        return action in self._client.asked[payment["batchId"]]
+
+    def _only_as_asked(self):
+        client = self._client
+        for id, payment in self.payments.items():
+            fundings, deliveries, _ = self._of(id)
+            asked = client.instructions[payment["externalId"]]
+            is_approved = self._was_asked("approve", payment)
+            if payment["amountCents"] not in (asked["amountCents"], asked["amountCents"] - 20_00 * is_approved):
+                yield f"{id} is for an amount that nobody asked for"
+            if fundings and payment["amountCents"] > THRESHOLD_CENTS and not is_approved:
+                yield f"{id} is over the threshold and was never approved"
+            is_draft = payment["externalId"] in client.drafted and not payment["rescheduledFrom"]
+            if fundings and is_draft and not self._was_asked("submit", payment):
+                yield f"{id} is a draft that was never submitted"
+            if payment["payDate"] and any(self._day_of(one) < payment["payDate"] for one in fundings):
+                yield f"{id} was funded before its pay date"
+            first, *edited = client.accounts[payment["vendorId"]]
+            to_vendor = [one for one in self.payments.values() if one["vendorId"] == payment["vendorId"]]
+            allowed = [None, first, *(edited if any(self._was_asked("approve", one) for one in to_vendor) else ())]
+            if any(one["accountNumber"] not in allowed for one in deliveries):
+                yield f"{id} went to an account that nobody approved"
+
+    def _day_of(self, transfer):
+        return transfer["createdAt"].astimezone(self._client.zone).date().isoformat()
+
+    def _one_payment_per_intent(self):
+        payments = self.payments.values()
+        firsts = Counter(
+            (one["externalId"], one["externalId"].startswith("recurring") and one["payDate"])
+            for one in payments
+            if not one["rescheduledFrom"]
+        )
+        replaced = Counter(one["rescheduledFrom"] for one in payments if one["rescheduledFrom"])
+        yield from (f"{intent} became {count} payments" for intent, count in (firsts + replaced).items() if count > 1)
+        yield from (
+            f"{id} was paid again though it went through" for id in replaced if live(self._moved[id, "DELIVERY"])
+        )
+        yield from (f"{key} was answered with {ids}" for key, ids in self._client.answers.items() if len(ids) > 1)
+        refused = self._client.refused - self._client.accepted
+        yield from (f"{one['id']} was refused and stored" for one in payments if one["externalId"] in refused)
+        for pair in combinations([one for one in payments if live(self._moved[one["id"], "DELIVERY"])], 2):
+            first, second = ({(one["vendorId"], *bill.values()) for bill in one["bills"]} for one in pair)
+            if first & second and not any(self._was_asked("approve", one) for one in pair):
+                yield f"{pair[0]['id']} and {pair[1]['id']} paid the same bill, unapproved"
+
+    def _finished(self):
+        if not self._simulation.is_at_rest:
+            due = [item["dw"]["S"] for item in self._simulation.world.dynamodb.raw_items() if "dw" in item]
+            yield f"the system never comes to rest: {due}"
+        yield from (f"{id} was acknowledged and is gone" for id in self._client.seen if id not in self.payments)
+        yield from (f"{id} still has a case for being stuck" for kind, id in self._cases if kind == "transfer_stuck")
+        for id, payment in self.payments.items():
+            if payment["status"] not in ("SETTLED", "FAILED", "ABORTED"):
+                yield f"{id} is still {payment['status']}"
+            if (earlier := payment["rescheduledFrom"]) and self.payments[earlier]["rescheduledTo"] != id:
+                yield f"{earlier} does not point to {id}, which replaces it"
+
+    def _every_date_came_up(self):
+        for template in self._api.all("/recurring-templates"):
+            made = {id for id, one in self.payments.items() if one["externalId"].startswith("recurring")}
+            batch_ids = {self.payments[id]["batchId"] for id in made if not self.payments[id]["rescheduledFrom"]}
+            told = [event for event in self.events if event["type"] == "recurring.occurrence_refused"]
+            if batch_ids != set(template["batchIds"]) or len(told) != len(template["refused"]):
+                yield f"{template['id']} does not list what it made and was refused"
+            due = self._client.dates_promised.get(template["id"], 0)
+            if not self._client.asked[template["id"]] and not due <= len(batch_ids) + len(told) <= 2:
+                yield f"{template['id']} came up {len(batch_ids) + len(told)} times, not {due}"
+
+    def _status_is_true(self):
+        for id, payment in self.payments.items():
+            fundings, deliveries, refunds = self._of(id)
+            status, failure = payment["status"], payment["failureDetails"] or {}
+            if (status == "SETTLED") != bool(live(deliveries)):
+                yield f"{id} is {status}, and its deliveries are {[one['status'] for one in deliveries]}"
+            if failure.get("stage") == "FUNDING" and live(fundings):
+                yield f"{id} failed to be funded, yet the company was debited"
+            if failure.get("type") == "NOT_PROCESSED" and live(self._moved[id, failure["stage"]]):
+                yield f"{id} is NOT_PROCESSED, yet a provider took it"
+            if failure and failure["isRetryable"] != (failure["type"] in _RETRYABLE):
+                yield f"{id} is wrong about being retryable"
+            if payment["abortReason"] in ("EXPIRED", "REJECTED") and fundings:
+                yield f"{id} is {payment['abortReason']}, yet a provider had it"
+            if payment["abortReason"] == "REQUESTED" and (live(fundings) or not self._was_asked("abort", payment)):
+                yield f"{id} was aborted unasked, or debited all the same"
+            if payment["refundedCents"] != sum(one["amountCents"] for one in live(refunds)):
+                yield f"{id} is wrong about its refund"
+            if {"FAILED", "ABORTED"} & set(self._client.seen.get(id, ())) - {status}:
+                yield f"{id} was shown as ended for good, and is now {status}"
+
+    def _events_agree(self):
+        if len({event["id"] for event in self.events}) != len(self.events):
+            yield "an event was published twice"
+        last = {event["data"]["paymentId"]: event["data"] for event in self.events if "paymentId" in event["data"]}
+        for id, payment in self.payments.items():
+            told = last.get(id, {})
+            if (told.get("status"), told.get("failureDetails")) != (payment["status"], payment["failureDetails"]):
+                yield f"the events leave {id} {told.get('status')}, not {payment['status']}"
+        for batch in self.batches:
+            own = [event for event in self.events if event["data"].get("batchId") == batch["id"]]
+            ends = [event for event in own if event["type"] in ("batch.completed", "batch.outcome_changed")]
+            counts = Counter(payment["status"] for payment in batch["payments"])
+            if [event["type"] for event in ends].count("batch.completed") != 1:
+                yield f"{batch['id']} was not announced as completed exactly once"
+            elif not ends[-1]["data"]["counts"] == batch["counts"] == counts:
+                yield f"{batch['id']} is announced and shown with counts that are not its payments'"
+            if batch["totalCents"] != sum(payment["amountCents"] for payment in batch["payments"]):
+                yield f"{batch['id']} has the wrong total"
+        heard = self._simulation.receivers.events(HOOK_URL)
+        yield from (f"no webhook told of {event['id']}" for event in self.events if event not in heard)
+        yield from (
+            f"a webhook told of {event['id']}, which is no event" for event in heard if event not in self.events
+        )
+
+    def _statement_agrees(self):
+        statement = ok(self._api.get("/statements", params={"from": "2027-03-01", "to": "2028-02-01"}))
+        held = sum(one["amountCents"] * (1 if one["kind"] == "FUNDING" else -1) for one in live(self.transfers))
+        if statement["inTransitCents"] != held:
+            yield f"the statement has {statement['inTransitCents']} cents in transit, and the providers {held}"
+
+    def _mail_is_true(self):
+        # A mailbox keeps one copy for each Message-ID.
+        letters = defaultdict(list)
+        for message_id, message in {one.extra_headers["Message-ID"]: one for one in mail.outbox}.items():
+            about = re.search(r"(?:Payment|Batch) (\w+)\.\s*$", message.body)
+            letters[message_id[1:].partition(".")[0], about and about[1]].append(message)
+        for id, payment in self.payments.items():
+            advices, corrections = len(letters["remittance", id]), len(letters["correction", id])
+            is_paid = payment["status"] == "SETTLED"
+            if advices > any(map(self._had_settled, self._moved[id, "DELIVERY"])) or advices < is_paid:
+                yield f"the vendor of {id}, which is {payment['status']}, got {advices} remittance advices"
+            if corrections > (not is_paid) or corrections < (advices and not is_paid):
+                yield f"the vendor of {id}, which is {payment['status']}, got {corrections} corrections"
+        for batch in self.batches:
+            reports = letters["completed", batch["id"]]
+            ever_paid = all(
+                any(map(self._had_settled, self._moved[one["id"], "DELIVERY"])) for one in batch["payments"]
+            )
+            if len(reports) != 1:
+                yield f"{batch['id']} was reported by {len(reports)} mails"
+            elif reports[0].subject.startswith("Batch paid") and not ever_paid:
+                yield f"{batch['id']} was reported as paid"
+            elif batch["status"] == "SETTLED" and not reports[0].subject.startswith("Batch paid"):
+                yield f"{batch['id']} was paid, and reported as {reports[0].subject!r}"
+
+    def _booked_once(self):
+        entries = map_reduce(self._entries, lambda entry: entry["paymentId"])
+        yield from (f"an entry names {id}, which is no payment" for id in entries if id not in self.payments)
+        for id, payment in self.payments.items():
+            fundings, deliveries, _ = self._of(id)
+            made, status = entries.get(id, []), payment["booking"]["status"]
+            standing = [entry["amountCents"] for entry in made if not entry["voided"]]
+            earned = fundings if payment["fundingMethod"] == "CREDIT_CARD" else deliveries
+            if len(made) > any(map(self._had_settled, earned)):
+                yield f"{id} was booked {len(made)} times"
+            if status == "NEEDS_ATTENTION" and not made and self._accountant_must_decide(payment):
+                continue
+            expected = ([payment["amountCents"]], "BOOKED") if live(deliveries) else ([], "VOIDED" if made else status)
+            if (standing, status) != expected or (status not in ("NOT_DUE", "VOIDED") and not standing):
+                yield f"{id} is {payment['status']} and {payment['booking']}, and QuickBooks has {standing}"
+
+    def _accountant_must_decide(self, payment):
+        """A bill that is in the books can be paid there only once, whatever an approver lets through."""
+        numbers = {bill["number"] for bill in payment["bills"]} & self._client.bills_in_books
+        others = [one for one in self.payments.values() if one is not payment and self._moved[one["id"], "FUNDING"]]
+        is_repeated = any(bill["number"] in numbers for one in others for bill in one["bills"])
+        return is_repeated and ("booking_needs_attention", payment["id"]) in self._cases
+
+    def _private(self):
+        simulation, world = self._simulation, self._simulation.world
+        stranger = world.new_company(name="Other").api
+        for path in [f"/batches/{one['id']}" for one in self.batches[:1]] + [f"/payments/{id}" for id in self.payments][
+            :1
+        ]:
+            if stranger.get(path).status_code != 404:
+                yield f"another company can read {path}"
+        if stranger.all("/payments") or stranger.all("/events"):
+            yield "another company's lists are not empty"
+        items = world.dynamodb.items()
+        places = {
+            "DynamoDB": [world.dynamodb.raw_items(), [_opened(item.body) for item in items if item.body]],
+            "SQL": connection.connection.serialize(),
+            "Redis": simulation.faults.sent_to_redis,
+            "the logs": simulation.logs,
+            "the API": [self.batches, self.events],
+            "mail": [(message.subject, message.body) for message in mail.outbox],
+        }
+        for place, content in places.items():
+            text = content if isinstance(content, bytes) else repr(content).encode()
+            yield from (f"{secret} is in {place}" for secret in self._client.secrets if secret.encode() in text)
+
+    def _errors(self):
+        return (
+            "".join(traceback.format_exception(error, limit=-4, chain=False)) for error in self._simulation.errors[:3]
+        )

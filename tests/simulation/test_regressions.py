@@ -1,0 +1,59 @@
+"""What the simulation has found, each reduced to its shortest case."""
+
+from core.models import Case
+from tests.notifications.outside import subjects
+from tests.support import dynamodb
+from tests.support.driver import ok, refusal
+
+
+def send_back(world, payment, kind, code="R10"):
+    world.providers.return_transfer(world.transfers(payment, kind)[-1]["id"], code)
+    world.providers.deliver_webhooks()
+
+
+def open_cases():
+    return sorted(Case.objects.filter(closed_at=None).values_list("kind", flat=True))
+
+
+def test_a_write_that_is_never_answered_is_a_503_and_its_repeat_makes_one_batch(world, acme):
+    instruction = acme.instruction()
+
+    def lose_replies(attempt, proceed):
+        outcome = proceed()
+        if attempt.is_write:
+            raise dynamodb.lost_reply()
+        return outcome
+
+    world.dynamodb.around = lose_replies
+    assert refusal(acme.post_batch(instruction, key="k")) == (503, "UNAVAILABLE")
+    assert refusal(world.operator.post("/ops/v1/sweeps")) == (503, "UNAVAILABLE")
+    world.dynamodb.around = lambda _, proceed: proceed()
+
+    assert [ok(acme.post_batch(instruction, key="k"))["id"]] == [batch["id"] for batch in acme.api.all("/batches")]
+
+
+def test_a_company_owes_nothing_once_the_delivery_has_come_back_as_well_as_the_debit(world, acme):
+    payment = acme.pay()
+    world.run()
+    send_back(world, payment, "FUNDING")
+    assert open_cases() == ["funding_returned"]
+
+    send_back(world, payment, "DELIVERY", "R03")
+    world.run()
+
+    assert (acme.read(payment)["fundingReturned"], open_cases()) == (False, [])
+    assert not [subject for subject in subjects() if subject.startswith("Debit returned after payout")]
+    assert world.transfers(payment, "REFUND") == []
+
+
+def test_no_case_asks_for_money_once_debit_and_refund_have_both_come_back_in_either_order(world, acme):
+    vendor = acme.vendor("900000003")
+    first, second = acme.batch(*[acme.instruction(vendor=vendor)] * 2)["payments"]
+    world.run()
+    send_back(world, first, "FUNDING"), send_back(world, second, "REFUND")
+    assert open_cases() == ["funding_returned", "refund_failed"]
+
+    send_back(world, first, "REFUND"), send_back(world, second, "FUNDING")
+
+    assert open_cases() == []
+    assert [acme.read(one)["fundingReturned"] for one in (first, second)] == [False, False]
