@@ -32,7 +32,7 @@ COUNTERS = {
     "payments_entered": "Payments that entered each status.",
     "provider_calls": "Calls to providers, by channel, action and outcome.",
     "provider_replies_recovered": "Lost replies that a look-up at the provider made up for.",
-    "quickbooks_calls": "Calls to QuickBooks.",
+    "quickbooks_calls": "Calls to QuickBooks, by kind.",
     "quickbooks_throttled": "Calls that QuickBooks turned away as too many.",
     "reconciliations": "Reconciliations run, by whether they were clean.",
     "recurring_occurrences": "Dates of recurring templates that came up, by outcome.",

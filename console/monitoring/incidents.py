@@ -76,12 +76,13 @@ def _tell(alert: Alert, values: Mapping[str, float], standing: dict[str, Inciden
 def _tell_of_start(alert: Alert, label: str, incident: Incident, value: float) -> None:
     side = "above" if alert.operator == ">" else "below"
     lines = [
-        f"{_title(alert, label)}, since {incident.began_at:%Y-%m-%d %H:%M} UTC.",
-        f"{alert.gauge.name} is {round(value, 3):g}, which is {side} {alert.threshold:g}. {alert.gauge.help}",
-        f"What to do: see {alert.name} in the runbook (docs/runbook.md).",
+        f"Since:       {incident.began_at:%Y-%m-%d %H:%M} UTC",
+        f"Metric:      {alert.gauge.name}",
+        f"Value:       {round(value, 3):g}, which is {side} {alert.threshold:g}",
+        f"What to do:  see {alert.name} in the runbook (docs/runbook.md)",
     ]
     once = f"{alert.name} {label} {incident.began_at} began"
-    send_to_staff(f"Alert: {_title(alert, label)}", "\n\n".join(lines), once=once)
+    send_to_staff(f"Alert: {_title(alert, label)}", "\n".join(lines), once=once)
 
 
 def _tell_of_end(alert: Alert, label: str, incident: Incident) -> None:

@@ -7,6 +7,7 @@ from django.urls import URLResolver, get_resolver
 
 from companies.access import CompanyView
 from core.api.views import OperatorView
+from tests.bookkeeping.books import Books
 from tests.support.driver import ADDRESS, bank_details, ok
 
 HOOK_URL = "http://127.0.0.1:1/hook"
@@ -54,7 +55,9 @@ class Belongings:
         self.instruction = company.instruction(vendor=self.vendor, bills={"A-1": 5_00}, memo="Rent", externalId="x")
         self.payment = company.batch(self.instruction)["payments"][0]
         self.template = {"payments": [self.instruction], "schedule": {"frequency": "WEEKLY", "startDate": "2028-01-03"}}
+        (bill,) = Books(company).enter("Paper Co", {"P-1": 5_00})
         world.run()
+        (theirs,) = (it for it in company.api.all("/quickbooks/vendors") if it["name"] == "Paper Co")
         # By the path's segment before the parameter.
         self.ids = {
             "batches": self.payment["batchId"],
@@ -67,7 +70,10 @@ class Belongings:
             "companies": company.id,
         }
         spare_key = {"name": "Spare", "roles": ["read"]}
-        self._operators_ids = {
+        # These are the operator's, or are not unique to one company.
+        self._other_ids = {
+            "quickbooks/vendors": theirs["quickbooksId"],
+            "transactions": bill,
             "api-keys": ok(world.operator.post(f"/ops/v1/companies/{company.id}/api-keys", spare_key))["id"],
             "transfers": world.transfers(self.payment)[0]["id"],
             "emails": "1",
@@ -76,10 +82,14 @@ class Belongings:
         }
 
     def url(self, route):
-        known = self.ids | self._operators_ids
-        return "http://testserver" + re.sub(r"([\w-]+)/{\w+}", lambda at: f"{at[1]}/{known[at[1]]}", route.path)
+        known = self.ids | self._other_ids
+        return "http://testserver" + re.sub(
+            r"(quickbooks/vendors|[\w-]+)/{\w+}", lambda at: f"{at[1]}/{known[at[1]]}", route.path
+        )
 
     def query(self, route):
+        if route.path.startswith("/sandbox/v1/quickbooks"):
+            return {"companyId": self.company.id}
         return {"from": "2027-03-01", "to": "2027-03-31"} if route.path.endswith("/statements") else {}
 
     def body(self, route):
@@ -117,6 +127,11 @@ class Belongings:
             "webhook-endpoints": {"url": f"{HOOK_URL}2", "eventTypes": ["batch.*"]},
             "webhook-endpoints/{id}/rotate-secret": {},
             "webhook-endpoints/{id}/replay": {"since": "2027-01-01T00:00:00Z"},
+            "quickbooks/mapping": {"fundingSources": {self.ids["funding-sources"]: "1"}, "cardAccountId": "2"},
+            "quickbooks/vendors/{id}": {"vendorId": self.vendor},
+            "quickbooks/vendors": {"name": "Ink", "email": "ink@example.com"},
+            "quickbooks/bills": {"bills": [{"vendorName": "Ink", "number": "I-1", "amountCents": 1}]},
+            "quickbooks/settings": {"closedThrough": "2020-01-01"},
             "companies": company,
             "companies/{id}": company,
             "companies/{id}/api-keys": {"name": "Key", "roles": ["read"], "email": "a@example.com"},

@@ -21,5 +21,9 @@ def opened_items(bodies):
 
 
 def in_process(world):
-    rows = [repr(list(model._base_manager.values())).encode() for model in apps.get_models() if model._meta.managed]
+    rows = [
+        repr(list(model._base_manager.order_by("pk").values())).encode()
+        for model in apps.get_models()
+        if model._meta.managed
+    ]
     return b"\n".join([*rows, *opened_items(item.body for item in world.dynamodb.items() if item.body)])

@@ -22,8 +22,19 @@ OPEN = {
     "GET /api/docs",
     # Checks the provider's signature.
     "POST /webhooks/{name}",
+    # Checks a `state` that was handed to a key, and works once.
+    "GET /api/v1/quickbooks/callback",
 }
+CALLS_QUICKBOOKS = "GET /api/v1/quickbooks/accounts"
 NEEDS_APPROVE = {"POST /api/v1/batches/{id}/approve", "POST /api/v1/batches/{id}/reject"}
+
+
+@pytest.fixture
+def stranger(world, owned):
+    company = world.new_company()
+    # Its first call to QuickBooks stores a token, which is no change to anyone else's things.
+    ok(company.api.get("/quickbooks/accounts"))
+    return company
 
 
 def statuses(owned, api, routes):
@@ -67,8 +78,7 @@ def test_no_console_page_opens_without_a_login_or_to_an_api_key(world):
     assert {answer.headers["Location"].partition("?")[0] for answer in answers.values()} <= {"/admin/login/", "/admin/"}
 
 
-def test_another_companys_things_do_not_exist(world, acme, owned):
-    stranger = world.new_company()
+def test_another_companys_things_do_not_exist(world, acme, owned, stranger):
     by_id = [route for route in COMPANY_ROUTES if "{" in route.path]
     lists = [route for route in COMPANY_ROUTES if route.method == "GET" and route not in by_id]
     # The owner reads first, so that whatever is cached is in the cache.
@@ -86,8 +96,7 @@ def test_another_companys_things_do_not_exist(world, acme, owned):
     assert stored.in_process(world) == before
 
 
-def test_another_companys_things_cannot_be_named_in_a_body(world, owned):
-    stranger = world.new_company()
+def test_another_companys_things_cannot_be_named_in_a_body(world, owned, stranger):
     naming = [
         route
         for route in COMPANY_ROUTES
@@ -149,16 +158,19 @@ def test_a_key_past_its_rate_waits_for_the_next_minute_and_others_do_not(acme, o
 def test_the_query_role_serves_every_read_and_writes_nothing(world, acme, owned, settings):
     packed = acme.pay()
     world.redis.flushall()
+    # Long enough for the QuickBooks token to need renewing.
+    world.advance(hours=2)
     world.dynamodb.forget_calls()
     settings.ROLE = "query"
 
     with CaptureQueriesContext(connection) as sql:
         for routes, api in ((COMPANY_ROUTES, acme.api), (OPERATOR_ROUTES, world.operator)):
             assert statuses(owned, api, routes) == {
-                str(route): 200 if route.method == "GET" else 405 for route in routes
+                str(route): 200 if route.method == "GET" and str(route) != CALLS_QUICKBOOKS else 405 for route in routes
             }
         assert acme.read(packed)["status"] == "PENDING"
         assert nobody().post("/webhooks/bank").status_code == nobody().get("/admin/login/").status_code == 405
+        assert nobody().get("/api/v1/quickbooks/callback?state=1").status_code == 405
 
     assert {call.operation for call in world.dynamodb.calls} <= {"GetItem", "BatchGetItem", "Query"}
     assert {query["sql"].split()[0] for query in sql} == {"SELECT"}

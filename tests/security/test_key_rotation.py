@@ -11,8 +11,13 @@ from django.core.management import CommandError, call_command
 from console.management import key_rotation
 from console.management.commands import rotate_keys
 from core import sealing
-from payments.storage import packs
+from payments.execution import chores
+from payments.payment_parts import ChoreKind
+from payments.storage import packs, reading
 from rails.adapters import registry
+from rails.files import exchange
+from rails.models import AchFile
+from tests.rails.file_bank import add_file_channel, answer_records
 from tests.security import stored
 from tests.support.driver import ok
 
@@ -101,6 +106,32 @@ def test_a_pack_of_many_slices_is_read_whole_while_it_is_rewritten(world, acme, 
     drop_old_keys(world, settings)
     assert [bill.number for bill in read.bills] == list(bills)
     assert read.source.account.bank_account().account_number == "11110000"
+
+
+def test_bank_files_and_a_correction_still_to_be_made_outlive_the_old_key(world, acme, settings):
+    channel, vendor = add_file_channel(), acme.vendor("55507777")
+    payment = acme.pay(vendor=vendor)
+    for _ in range(8):
+        world.tick(days=1)
+        exchange.run(channel)
+        AchFile.objects.filter(state="READY").update(state="SETTLED")
+        world.run(1)
+    trace = acme.read(payment)["transfers"][1]["traceNumber"]
+    with mock.patch.dict(chores._DOERS, {ChoreKind.CORRECT_ACCOUNT: lambda *_: False}):
+        change = answer_records("C01", trace=trace, account="55507777", corrected="55508888")
+        ok(world.operator.post("/ops/v1/return-files", content=change))
+        world.drain()
+    assert reading.load([payment["id"]])[0].chores[0].corrected
+    before = tokens(world)
+    settings.ENCRYPTION_KEYS = [NEW_KEY, *settings.ENCRYPTION_KEYS]
+
+    rotate()
+
+    drop_old_keys(world, settings)
+    assert set(tokens(world)).isdisjoint(before)
+    assert "55507777" in sealing.unseal(AchFile.objects.latest("pk").content)
+    world.tick(hours=1)
+    assert ok(acme.api.get(f"/vendors/{vendor}"))["bankAccount"]["last4"] == "8888"
 
 
 def test_a_key_dropped_too_early_is_reported(acme, settings):

@@ -44,7 +44,7 @@ def test_good_and_made_up_requests_are_answered_as_the_schema_says(world, acme, 
     """No background work runs here, so no made-up webhook address is ever called."""
     schema = load(world)
     # Revoking or deleting comes last, so that the rest find their things in place.
-    for route in sorted(API_ROUTES, key=lambda route: route.method == "DELETE"):
+    for route in sorted(API_ROUTES, key=lambda route: route.method == "DELETE" or "revoke" in route.path):
         if route.path != "/metrics":
             api = acme.api if route in COMPANY_ROUTES else world.operator
             exercise(schema[route.path][route.method], route, owned, api)
