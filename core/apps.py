@@ -1,8 +1,9 @@
 from django.apps import AppConfig
 from django.conf import settings
+from django.core.checks import Tags, register
 from django.db.models.signals import post_save
 
-from core import memo, tracing
+from core import checks, memo, tracing
 
 
 class CoreConfig(AppConfig):
@@ -10,6 +11,7 @@ class CoreConfig(AppConfig):
     verbose_name = "System"
 
     def ready(self) -> None:
+        register(checks.live_configuration, Tags.security)
         for model in ("core.RuntimeSettings", "waffle.Switch"):
             post_save.connect(memo.forget, sender=model)
         if settings.OTLP_URL:

@@ -13,7 +13,6 @@ _SHORTEST_SECRET = {"SECRET_KEY": 50, "OPERATOR_KEY": 32, "FINGERPRINT_KEY": 32}
 _FEWEST_DISTINCT_CHARACTERS = 10
 
 
-@checks.register(checks.Tags.security)
 def live_configuration(**_: object) -> list[checks.Error]:
     if settings.SANDBOX:
         return []

@@ -1,7 +1,8 @@
 from datetime import timedelta
 
 from celery import shared_task
-from celery.signals import task_postrun, worker_ready
+from celery.signals import task_postrun, task_prerun, worker_ready
+from django.db import close_old_connections
 
 from core import counters, health, metrics, overdue, redis, work
 from core.periodic import periodic
@@ -33,6 +34,11 @@ def store_counters() -> None:
 def _look_for_what_a_dead_worker_dropped(**_: object) -> None:
     with redis.best_effort():
         overdue.start_over()
+
+
+@task_prerun.connect
+def _drop_old_connections(**_: object) -> None:
+    close_old_connections()
 
 
 @task_postrun.connect

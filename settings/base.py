@@ -49,6 +49,8 @@ CELERY_TASK_DEFAULT_QUEUE = "lifecycle"
 CELERY_TASK_QUEUES: dict[str, dict[str, str]] = {
     name: {} for name in ("payments", "lifecycle", "bookkeeping", "notifications")
 }
+# Left alone, Celery reconnects to SQL for every task. core.tasks drops old and broken connections instead.
+CELERY_DB_REUSE_MAX = 10**9
 CELERY_WORKER_POOL = "threads"
 CELERY_WORKER_CONCURRENCY = env.int("WORKER_THREADS", 32)
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0
