@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponseBase
 
 from core import metrics, tracing
 from core.api.errors import problem_response
-from core.problems import Problem
+from core.problems import Problem, invalid
 
 View = Callable[[HttpRequest], HttpResponseBase]
 
@@ -14,7 +14,7 @@ _NOT_READS = ("/admin", "/api/v1/quickbooks/accounts", "/api/v1/quickbooks/callb
 
 
 def traced(get_response: View) -> View:
-    """Give each request a trace id, and keep a query process to the API's reads."""
+    """Give each request a trace id, and turn away what no view should see."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         trace_id = tracing.trace_id_from(request.META.get("HTTP_TRACEPARENT", ""))
@@ -23,6 +23,9 @@ def traced(get_response: View) -> View:
                 response: HttpResponseBase = problem_response(
                     Problem("READ_ONLY", "This process serves only the API's reads."), 405, {"Allow": "GET, HEAD"}
                 )
+            elif "%00" in request.META.get("QUERY_STRING", ""):
+                # PostgreSQL cannot compare with one, and the console's filters go to it as they are.
+                response = problem_response(invalid("The query string has a NUL character."))
             else:
                 response = get_response(request)
         metrics.flush()

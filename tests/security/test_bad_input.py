@@ -92,6 +92,11 @@ def test_bad_text_in_a_file_is_refused_or_left_out(world, acme, bad):
     assert "\\u0000" not in acme.api.get("/vendors").text + acme.api.get("/payments").text
 
 
+def test_a_nul_in_a_console_filter_is_refused(world, admin_client):
+    assert admin_client.get("/admin/payments/vendor/?company=co_1").status_code == 200
+    assert admin_client.get("/admin/payments/vendor/?company=co%001").status_code == 400
+
+
 def test_every_text_and_list_in_a_request_has_a_stated_limit(world):
     schema = ok(world.operator.get("/api/schema"))
 
