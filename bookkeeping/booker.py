@@ -52,6 +52,8 @@ def _post(lane: Lane, connection: Connection, payments: Sequence[Payment]) -> No
     except Lapsed:
         again_at = clock.now()
     except (Refused, OutcomeUnknown) as error:
+        if len(results.undecided()) < len(payments):
+            throttle.note_answered(connection.realm_id)
         again_at = syncing.come_back_at(connection, error)
     else:
         again_at = clock.now() + _SHORTLY
@@ -80,7 +82,9 @@ def _put_off(lane: Lane, payment_ids: Sequence[str], until: datetime) -> None:
         return
     results = Results(_load(lane, payment_ids))
     for payment in results.undecided():
-        results.decide(payment, partial(outcomes.postpone, until=until))
+        # One that is waiting already is not written again for a second's difference.
+        if not until - work.GRACE < (payment.booking.look_at or until) <= until:
+            results.decide(payment, partial(outcomes.postpone, until=until))
     results.save()
 
 

@@ -11,6 +11,7 @@ from bookkeeping import importing, mapping, mirror
 from bookkeeping.models import BookBill, Connection
 from bookkeeping.quickbooks import entities
 from bookkeeping.quickbooks.client import BATCH_SIZE, Client
+from bookkeeping.quickbooks.errors import Faulted
 from bookkeeping.rules import entries, outcomes
 from bookkeeping.rules.attention import Attention, Code
 from bookkeeping.rules.matching import Match, Payables
@@ -109,22 +110,24 @@ def _add_vendors(client: Client, payments: Sequence[Payment]) -> dict[str, str]:
     """
     connection, deadline = client.connection, clock.now() + settings.QUICKBOOKS_TIMEOUT
     names = {mirror.key_of_name(it.payee.name): entries.display_name(it.payee.name) for it in payments}
-    refused: set[str] = set()
+    unconfirmed: set[str] = set()
     lost = None
     for group in chunked(filter(None, names.values()), BATCH_SIZE):
         items = {str(at): {"operation": "create", "Vendor": {"DisplayName": name}} for at, name in enumerate(group)}
         try:
             added = [answer.vendor for answer in client.batch(new_id("ven"), items).values() if answer.vendor]
+        except Faulted:
+            added = []
         except OutcomeUnknown as error:
-            # The next pass reads the changes first, and so finds those that were added.
+            added, lost = [], error
+            # If this pass ends early, the next reads the changes first and so finds those that were added.
             connection.change(synced_at=None)
-            lost = error
             if clock.now() >= deadline:
-                break
-        else:
-            mirror.store(connection, added)
-            refused |= set(group) - {vendor.display_name for vendor in added}
-    if lost:
+                raise
+        mirror.store(connection, added)
+        unconfirmed |= set(group) - {vendor.display_name for vendor in added}
+    found = client.among(entities.Vendor, "DisplayName", unconfirmed)
+    mirror.store(connection, found)
+    if lost and len(found) < len(unconfirmed):
         raise lost
-    mirror.store(connection, client.among(entities.Vendor, "DisplayName", refused))
     return mirror.vendors_of(connection, payments)

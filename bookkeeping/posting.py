@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from django.conf import settings
@@ -19,7 +19,7 @@ from bookkeeping.quickbooks.errors import Faulted
 from bookkeeping.results import Outcome, Results
 from bookkeeping.rules import attention, entries, outcomes
 from bookkeeping.rules.attention import Attention, Code
-from core import clock
+from core import clock, work
 from core.ids import new_id
 from payments.payment import Payment
 from rails.transfers import OutcomeUnknown, Refused
@@ -113,8 +113,10 @@ class Posting:
                 self._results.decide(payment, partial(outcomes.refused, why=why))
         requests = _as_requests([payment for payment in payments if payment.id in plans])
         requests = requests[: throttle.usage(self._realm_id).free_batches()]
+        # Past the grace, so that the intent queues no second look at payments that this pass is about to finish.
+        look_after = max(_time_in_doubt(), work.GRACE + timedelta(seconds=2))
         intents: dict[str, Outcome] = {
-            payment_id: partial(outcomes.intend, realm_id=self._realm_id, request_id=request_id)
+            payment_id: partial(outcomes.intend, realm_id=self._realm_id, request_id=request_id, look_after=look_after)
             for request_id, payment_ids in requests
             for payment_id in payment_ids
         }
@@ -180,10 +182,15 @@ class Posting:
         self._results.decide(payment, partial(outcomes.need_attention, why=why))
 
 
+def _time_in_doubt() -> timedelta:
+    """The last call of a pass may leave a whole timeout after its intent, and QuickBooks may then work on it."""
+    return settings.QUICKBOOKS_TIMEOUT + settings.QUICKBOOKS_GIVES_UP_AFTER
+
+
 def _absence_certain_at(payment: Payment) -> datetime | None:
     """Until then, an entry that was sent and not answered may still appear."""
     sent_at = payment.booking.sent_at
-    return sent_at + settings.QUICKBOOKS_TIMEOUT + settings.QUICKBOOKS_GIVES_UP_AFTER if sent_at else None
+    return sent_at + _time_in_doubt() if sent_at else None
 
 
 def _as_requests(payments: Sequence[Payment]) -> list[tuple[str, list[str]]]:

@@ -26,9 +26,10 @@ def may_have_entry(payment: Payment) -> bool:
     return bool(payment.booking.transaction_id or payment.booking.sent_at)
 
 
-def intend(payment: Payment, now: datetime, *, realm_id: str, request_id: str) -> None:
+def intend(payment: Payment, now: datetime, *, realm_id: str, request_id: str, look_after: timedelta) -> None:
     booking = payment.booking
     booking.realm_id, booking.request_id, booking.sent_at = realm_id, request_id, now
+    booking.look_at = now + look_after
 
 
 def entered(payment: Payment, now: datetime, *, found: Sequence[Entry], realm_id: str) -> None:
@@ -62,9 +63,10 @@ def postpone(payment: Payment, _now: datetime, *, until: datetime) -> None:
     payment.booking.look_at = until
 
 
-def not_taken(payment: Payment, _now: datetime) -> None:
+def not_taken(payment: Payment, now: datetime) -> None:
     """The entry certainly was not made, so the next attempt need not wait and has a request id of its own."""
     payment.booking.sent_at = payment.booking.request_id = None
+    payment.booking.look_at = now
 
 
 def refused(payment: Payment, now: datetime, *, why: Attention) -> None:

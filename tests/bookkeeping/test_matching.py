@@ -255,6 +255,18 @@ def test_a_closed_period_stops_an_entry_and_a_void_until_it_is_opened(world, acm
     assert [bool(case.closed_at) for case in Case.objects.filter(kind="booking_needs_attention")] == [True, True]
 
 
+def test_a_deleted_expense_is_booked_again_against_a_bill_that_came_late(world, acme, books):
+    payment = acme.pay(bills={"1": 10_00})
+    world.run(4)
+    books.enter("Vendor 1", {"1": 10_00})
+    books.delete(books.transactions()[0]["id"])
+
+    ok(books.retry(payment))
+    world.run(3)
+
+    assert (books.standing(payment), books.open_bills()) == (("SETTLED", "BOOKED", [True, False]), {})
+
+
 def test_a_payment_that_was_never_due_cannot_be_booked_by_asking(world, acme, books):
     payment = acme.pay(source=acme.card("card_stolen"))
     world.run(2)
