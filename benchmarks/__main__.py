@@ -5,13 +5,17 @@ import platform
 import click
 import psutil
 
-from benchmarks import contention, end_to_end, versus
+from benchmarks import contention, end_to_end, features, growth, sweep, versus
 
 PARTS = {
     "peer": versus.run,
     "large": versus.run_large,
     "end-to-end": end_to_end.run,
     "contention": contention.run,
+    "growth": growth.run,
+    "sweep": sweep.run,
+    "features": features.run,
+    "idle": features.run_idle,
 }
 
 

@@ -22,7 +22,7 @@ class Billpay:
 
     @property
     def processes(self) -> Processes:
-        return Processes(self.pids("web", "worker", "beat"), self.pids("dynamodb", "redis"))
+        return Processes(self.pids("web", "worker", "worker-2", "beat"), self.pids("dynamodb", "redis"))
 
     def pids(self, *names: str) -> list[int]:
         return [self.stack.child(name)["pid"] for name in names]
@@ -31,7 +31,7 @@ class Billpay:
         return Client(port or self.stack.port, {"Authorization": f"Bearer {key}"})
 
     def stop_workers(self) -> None:
-        for pid in self.pids("worker", "beat"):
+        for pid in self.pids("worker", "worker-2", "beat"):
             os.kill(pid, signal.SIGSTOP)
 
     def wait_until_idle(self) -> None:

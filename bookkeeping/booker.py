@@ -23,6 +23,8 @@ _LOOK_UPS = 2
 # What one second's calls can look up and book.
 GROUP_SIZE = (throttle.CALLS_A_SECOND - _LOOK_UPS) * BATCH_SIZE
 _SHORTLY = timedelta(seconds=1)
+# Longer than any wait for Intuit's limits, which go by the minute.
+_WORTH_STORING = timedelta(minutes=2)
 
 
 def book(lane: Lane, payment_ids: Sequence[str]) -> None:
@@ -77,7 +79,7 @@ def _do_without(connection: Connection | None, results: Results) -> None:
 
 def _put_off(lane: Lane, payment_ids: Sequence[str], until: datetime) -> None:
     """A short wait is not worth a write to each payment; the due index covers it."""
-    if until - clock.now() < work.GRACE:
+    if until - clock.now() < _WORTH_STORING:
         work.hint(Due(lane, payment_id, until) for payment_id in payment_ids)
         return
     results = Results(_load(lane, payment_ids))

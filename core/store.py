@@ -58,9 +58,7 @@ def save(*records: Record) -> None:
         writes = []
         for record, previous in zip(records, read_as, strict=True):
             record.revision = revision
-            # Accepting our own revision makes the client's retry after a lost reply succeed.
-            unchanged = Item.revision == previous if previous else Item.pk.does_not_exist()
-            writes.append((to_item(record), unchanged | (Item.revision == revision)))
+            writes.append((to_item(record), _unchanged(previous, revision)))
         if stale := _write_when_free(writes):
             raise Stale([records[index] for index in stale])
     except BaseException:
@@ -165,6 +163,13 @@ def rewrite(key: Key, change: Callable[[dict[str, Any]], dict[str, Any]]) -> boo
     item.revision = new_token()
     item.body = pack(change(from_item(item, dict)) | {"revision": item.revision})
     return not _write_when_free([(item, unchanged | (Item.revision == item.revision))])
+
+
+def _unchanged(read_as: str | None, written_as: str) -> Condition:
+    """Accepting our own revision too makes the client's retry after a lost reply succeed."""
+    if read_as:
+        return Item.revision.is_in(read_as, written_as)
+    return Item.pk.does_not_exist() | (Item.revision == written_as)
 
 
 def _write_when_free(writes: Sequence[tuple[Item, Condition]]) -> list[int]:

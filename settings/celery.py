@@ -3,7 +3,9 @@
 import os
 
 from celery import Celery
-from celery.signals import beat_init
+from celery.signals import beat_init, worker_ready
+
+from settings import collector
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings.base")
 
@@ -11,6 +13,11 @@ app = Celery("billpay")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 app.set_default()
+
+
+@worker_ready.connect
+def _tune_collector(**_: object) -> None:
+    collector.tune()
 
 
 @beat_init.connect

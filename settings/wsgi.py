@@ -9,6 +9,8 @@ from django.core.handlers.exception import convert_exception_to_response
 from django.core.handlers.wsgi import LimitedStream, WSGIHandler, WSGIRequest
 from django.core.wsgi import get_wsgi_application
 
+from settings import collector
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings.base")
 _site = get_wsgi_application()
 
@@ -49,6 +51,7 @@ class _ApiHandler(WSGIHandler):
 
 _api = _ApiHandler()
 _api.request_class = _site.request_class = _Request
+collector.tune()
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:

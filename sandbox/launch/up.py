@@ -64,7 +64,9 @@ def _start(supervisor: Supervisor, data_dir: DataDir, port_of: Mapping[str, int]
     supervisor.wait_until(lambda: all(ports.listening(port_of[name]) for name in ("redis", "control")), "the stores")
     ports.require_free(port)
     web = Child("web", processes.web(host=ports.HOST, port=port), port)
-    supervisor.start([web, Child("worker", processes.worker()), Child("beat", processes.beat())])
+    # One process can use one core, however many threads it has.
+    workers = [Child(name, processes.worker()) for name in ("worker", "worker-2")]
+    supervisor.start([web, *workers, Child("beat", processes.beat())])
     supervisor.wait_until(lambda: is_ready(port), "the service to be ready")
 
 

@@ -19,7 +19,7 @@ def client(acme):
     return Client(Connection.objects.get())
 
 
-def test_past_a_minutes_batches_payments_wait_in_the_due_index(world, acme, books, client):
+def test_past_a_minutes_batches_payments_wait_without_being_written(world, acme, books, client):
     statuses = set()
     world.providers.around = lambda _, request, proceed: (statuses.add((it := proceed()).status), it)[1]
     for number in range(118):
@@ -28,8 +28,10 @@ def test_past_a_minutes_batches_payments_wait_in_the_due_index(world, acme, book
     payment = acme.pay()
 
     world.run(5)
-    assert reading.load([payment["id"]])[0].booking.look_at > world.now + timedelta(seconds=30)
-    world.tick(45)
+    [waiting] = reading.load([payment["id"]])
+    world.tick(20)
+    assert (waiting.booking.status, reading.load([payment["id"]])[0].booking) == ("PENDING", waiting.booking)
+    world.tick(25)
 
     assert books.standing(payment) == BOOKED
     assert 429 not in statuses

@@ -42,7 +42,7 @@ def test_payments_keys_and_the_clock_survive_kill_9_of_everything(sandbox):
 
 def test_every_child_is_restarted_and_goes_on_paying(sandbox):
     company = sandbox.new_company()
-    for name in ("providers", "web", "beat", "worker", "dynamodb", "redis"):
+    for name in ("providers", "web", "beat", "worker", "worker-2", "dynamodb", "redis"):
         sandbox.kill(name)
     sandbox.wait_until_ready()
 

@@ -204,5 +204,5 @@ def test_no_account_number_token_or_key_is_logged_announced_or_stored_in_the_cle
 
     assert {path.stat().st_mode & 0o777 for path in configuration} == {0o600}
     assert b"Vendor 1" in places["dynamodb"] and b"metrics:totals" in places["redis"]
-    assert "payment.settled" in stack.log("worker")
+    assert "payment.settled" in stack.log("worker") + stack.log("worker-2")
     assert [(name, secret) for name, held in places.items() for secret in secrets if secret.encode() in held] == []

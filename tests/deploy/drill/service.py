@@ -1,4 +1,4 @@
-"""A sandbox on PostgreSQL with a second web, worker and beat, which start as they do in production."""
+"""A sandbox on PostgreSQL with a second web and beat, which start as they do in production."""
 
 import os
 from contextlib import suppress
@@ -22,7 +22,7 @@ def main(port, path):
     with suppress(Stopped), running(data_dir, port, on_postgres) as supervisor:
         (second,) = ports.free(1)
         web = Child("web-2", [*BILLPAY, "serve", f"--port={second}"], second)
-        supervisor.start([web, Child("worker-2", [*BILLPAY, "worker"]), Child("beat-2", [*BILLPAY, "beat"])])
+        supervisor.start([web, Child("beat-2", [*BILLPAY, "beat"])])
         supervisor.wait_until(lambda: is_ready(second), "the second web process")
         demo.welcome(data_dir)
         while True:
