@@ -32,6 +32,9 @@ class Plan(NamedTuple):
 def plan(client: Client, payments: Sequence[Payment]) -> dict[str, Plan | Attention]:
     """Return a plan, or why there can be none, by payment id. A payment that is left out should come back shortly."""
     connection = client.connection
+    if connection.paging and _is_stale(connection, payments):
+        # An import that was broken off brings the copy only up to the time at which it began.
+        importing.catch_up(client)
     if _is_stale(connection, payments):
         importing.catch_up(client)
     vendors = mirror.vendors_of(connection, payments)

@@ -1,6 +1,9 @@
 """What the simulation has found, each reduced to its shortest case."""
 
+import httpx
+
 from core.models import Case
+from tests.bookkeeping.books import Books
 from tests.notifications.outside import subjects
 from tests.support import dynamodb
 from tests.support.driver import ok, refusal
@@ -57,3 +60,24 @@ def test_no_case_asks_for_money_once_debit_and_refund_have_both_come_back_in_eit
 
     assert open_cases() == []
     assert [acme.read(one)["fundingReturned"] for one in (first, second)] == [False, False]
+
+
+def test_a_bill_entered_while_an_import_was_broken_off_is_paid_and_not_doubled_by_an_expense(world, acme):
+    def fail_at_the_last_page(_name, request, proceed):
+        if b"VendorCredit" in request.body:
+            raise httpx.ReadTimeout("Timed out")
+        return proceed()
+
+    books, vendor = Books(acme), acme.vendor(name="Paper Mill")
+    world.providers.around = fail_at_the_last_page
+    books.enter("Another", {"1": 1_00})
+    world.drain()
+    world.advance(60)
+    bill_ids = books.enter("Paper Mill", {"417": 100_00})
+    world.messages.clear(), world.redis.flushall()
+    world.providers.around = lambda _name, _request, proceed: proceed()
+
+    payment = acme.pay(vendor=vendor, bills={"417": 100_00})
+    world.run()
+
+    assert [(entry["type"], entry["linkedIds"]) for entry in books.transactions(payment)] == [("BillPayment", bill_ids)]
