@@ -15,6 +15,7 @@ HOLDS = {
     HoldReason.POSSIBLE_DUPLICATE: "a bill in it may be a duplicate",
     HoldReason.BANK_DETAILS_CHANGED: "the vendor's bank details were changed",
 }
+_NOTHING_DUE = "nothing more is due"
 _ABORTS = {
     AbortReason.REQUESTED: "It was aborted on request",
     AbortReason.REJECTED: "It was rejected by an approver",
@@ -34,7 +35,8 @@ def explain(payment: Payment, situation: Situation) -> str:
         return f"It was imported as {payment.status.lower()} from an earlier system, and is never executed here."
     why, what_next = _BY_PHASE[payment.phase](payment, situation)
     if payment.funding_returned:
-        what_next += ", and the company owes the amount because its debit came back"
+        debt = "the company's debit came back afterwards, so it owes the amount"
+        what_next = debt if what_next == _NOTHING_DUE else f"{what_next}, and {debt}"
     return f"{why}; {what_next}."
 
 
@@ -95,7 +97,7 @@ def _settled(payment: Payment, situation: Situation) -> tuple[str, str]:
         return f"{why}, but it is not in QuickBooks ({_clause(booking.cause)})", _clause(
             booking.remedy or "book it again"
         )
-    return why, "nothing more is due"
+    return why, _NOTHING_DUE
 
 
 def _failed(payment: Payment, situation: Situation) -> tuple[str, str]:
@@ -103,20 +105,21 @@ def _failed(payment: Payment, situation: Situation) -> tuple[str, str]:
     if details is None:
         raise ValueError(f"{payment.id} has not failed.")
     stage = "Paying the vendor" if details.stage is Stage.DELIVERY else "Collecting the money"
-    why = f"{stage} failed: {_clause(details.message)}" + (f" ({details.code})" if details.code else "")
+    code = f" ({details.code})" if details.code and details.code not in details.message else ""
+    why = f"{stage} failed: {_clause(details.message)}{code}"
     if payment.rescheduled_to:
         remedy = "a new payment has taken its place"
     elif details.is_retryable:
         remedy = "it stays unpaid until someone reschedules it"
     else:
-        remedy = "trying again as it is cannot help, so correct the cause and reissue it"
+        remedy = "it stays unpaid until someone corrects the cause and reissues it"
     refund = _refund(payment, situation)
     return why, f"{refund}, and {remedy}" if refund else remedy
 
 
 def _aborted(payment: Payment, situation: Situation) -> tuple[str, str]:
     why = _ABORTS[payment.abort_reason or AbortReason.REQUESTED]
-    return why, _refund(payment, situation) or "none of the company's money is held and nothing more is due"
+    return why, _refund(payment, situation) or _NOTHING_DUE
 
 
 def _refund(payment: Payment, situation: Situation) -> str:

@@ -1,7 +1,7 @@
 """A payment's history, laid out in lanes, with each decision beside what came of it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
 from typing import NamedTuple
@@ -45,6 +45,8 @@ class Row:
     tone: str
     decided: Step | None = None
     done: Step | None = None
+    # Webhooks about this very event that were delivered.
+    announced: list[str] = field(default_factory=list)
     # The lane of the row before, and how long ago that was.
     origin: int = 0
     since: str = ""
@@ -61,23 +63,36 @@ class Timeline(Block):
     template = "console/blocks/timeline.html"
 
 
-def draw(payment: Payment, messages: Sequence[Sent]) -> Timeline:
-    sent = [_message_row(message) for message in messages if message.outcome is not State.PENDING]
-    rows = sorted([*_own_rows(payment), *sent], key=lambda row: row.at)
+def draw(payment: Payment, messages: Sequence[Sent], names: Mapping[str, str]) -> Timeline:
+    """`names` gives the names of actors that are known by an id."""
+    rows = list(_own_rows(payment, names))
+    for message in messages:
+        # A webhook for each event would double the rows, so those that went well share the event's.
+        about = cells.words(message.about.removeprefix("payment."))
+        told = [row for row in rows if row.at <= message.at and about in (step.title for step in row.steps if step)]
+        if told and message.channel == "webhook" and message.outcome is State.DELIVERED:
+            told[-1].announced.append(f"Webhook delivered to {message.recipient} at {message.at:%H:%M:%S}")
+        else:
+            rows.append(_message_row(message))
+    rows.sort(key=lambda row: row.at)
     for before, row in zip([None, *rows], rows, strict=False):
         row.origin = before.lane if before else row.lane
         if before is None or before.at.date() != row.at.date():
             row.since = f"{row.at:%Y-%m-%d}"
         elif row.at > before.at:
             row.since = f"+{cells.duration((row.at - before.at).total_seconds())}"
-    return Timeline("Timeline", rows, note=f"Trace id {payment.trace_id}")
+    key = " A second dot on a row is that event's webhook, delivered." if any(row.announced for row in rows) else ""
+    return Timeline("Timeline", rows, note=f"Trace id {payment.trace_id}.{key}")
 
 
-def _own_rows(payment: Payment) -> Iterator[Row]:
+def _own_rows(payment: Payment, names: Mapping[str, str]) -> Iterator[Row]:
     routing: Row | None = None
     waiting = {chore.detail for chore in payment.chores}
     for entry in payment.timeline:
-        step, lane = Step(cells.words(entry.type), entry.detail, entry.actor), _lane_of(entry, payment)
+        step, lane = (
+            Step(cells.words(entry.type), entry.detail, names.get(entry.actor or "", entry.actor)),
+            _lane_of(entry, payment),
+        )
         tone = next((tone for tone, types in _TONES.items() if entry.type in types), "busy")
         if routing and lane is Lane.CHANNELS:
             routing.done, routing.lane, routing.tone = step, int(lane), tone
@@ -106,6 +121,7 @@ def _lane_of(entry: Entry, payment: Payment) -> Lane:
 
 
 def _message_row(message: Sent) -> Row:
-    title = f"{message.channel.capitalize()} {message.outcome.lower()}"
+    outcome = "to be sent" if message.outcome is State.PENDING else message.outcome.lower()
+    title = f"{message.channel.capitalize()} {outcome}"
     detail = " · ".join(filter(None, (message.about, message.recipient, message.detail)))
     return Row(message.at, int(Lane.NOTICES), cells.tone_of(message.outcome), done=Step(title, detail))

@@ -9,6 +9,7 @@ import pydantic
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import Q
+from unfold.widgets import UnfoldAdminFileFieldWidget
 
 from companies.models import Company
 from console.kit import cells
@@ -50,8 +51,8 @@ class ActionForm(forms.Form):
 
 
 class EditForm(forms.ModelForm[Any]):
-    def __init__(self, target: Any, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, instance=target, **kwargs)
+    def __init__(self, target: Any, data: Any = None, files: Any = None, **kwargs: Any) -> None:
+        super().__init__(data, files, instance=target, **kwargs)
 
     def review(self) -> Sequence[Block]:
         return ()
@@ -79,6 +80,8 @@ class SecretField(forms.CharField):
 
 
 class ContentField(forms.FileField):
+    widget = UnfoldAdminFileFieldWidget
+
     def validate(self, value: UploadedFile | None) -> None:
         super().validate(value)
         if value and (value.size or 0) > _MAX_UPLOAD_BYTES:

@@ -112,7 +112,7 @@ class Section:
         if wants_export(request):
             return self.export_item(request, item)
         page = self.page(request, item)
-        page.buttons = [*page.buttons, *self.buttons(request, item)]
+        page.buttons = [*self.buttons(request, item), *page.buttons]
         page.blocks = [*page.blocks, *audit_trail(request, self.subject_of(item))]
         return render(request, "console/page.html", page=page, title=page.title, back=Link(self.title, self.url()))
 
@@ -134,6 +134,8 @@ class ModelSection(Section, ModelAdmin):
     """A section over an SQL table. The list is Django's; its add, change and delete views are not served."""
 
     actions = None
+    # Sorting by a column without an index would read the whole table.
+    sortable_by = ()
     list_per_page = 50
     list_filter_sheet = False
     list_max_show_all = 0
@@ -143,6 +145,7 @@ class ModelSection(Section, ModelAdmin):
     show_facets = admin.ShowFacets.NEVER
     exported_fields: Sequence[str] = ()
     list_note = ""
+    when_empty = "There are none."
 
     def __init__(self, model: Any, admin_site: Any) -> None:
         super().__init__(model, admin_site)
@@ -162,6 +165,11 @@ class ModelSection(Section, ModelAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def lookup_allowed(self, lookup: str, value: Any, request: HttpRequest | None = None) -> bool:
+        """Django would filter by any column, which reveals a hidden one a character at a time."""
+        filters = (f"{one}__exact" if isinstance(one, str) else one.parameter_name for one in self.list_filter)
+        return lookup in (*filters, "company", "subject__in")
 
     def id_of(self, item: Any) -> str:
         return str(item.pk)
@@ -193,6 +201,8 @@ class ModelSection(Section, ModelAdmin):
             if wants_export(request):
                 return self._export(request)
             buttons.append(export_button(request))
+        # Unfold draws its header with nothing of this context but the request.
+        request.list_title = self.title  # type: ignore[attr-defined]
         context = {"title": self.title, "buttons": buttons, "blocks": self.list_blocks(request)}
         response: HttpResponse = self.changelist_view(request, context)
         return response

@@ -184,13 +184,14 @@ class Batches(Section):
             rows = [(one.vendor, cells.money(one.net_cents), one.reason) for one in skipped[:MOST_SHOWN]]
             blocks.append(Table(f"{cells.counted(len(skipped), 'vendor')} skipped", ["Vendor", "Net>", "Why"], rows))
         company = common.company_link(item.company_id, common.company_names([item.company_id])[item.company_id])
-        made = f"made by {item.created_by} on {item.created_at:%Y-%m-%d at %H:%M}"
+        maker = common.key_names([item.created_by]).get(item.created_by, item.created_by)
+        made = f"made by {maker} on {item.created_at:%Y-%m-%d at %H:%M}"
         return Page(
             self.name_of(item),
             blocks,
             badge=cells.badge(item.status),
             subtitle=cells.several([company, cells.code(item.id), made]),
-            lead=_LEADS[item.status].format(maker=item.created_by),
+            lead=_LEADS[item.status].format(maker=maker),
             tone=cells.tone_of(item.status),
             buttons=[export_button(request)],
         )

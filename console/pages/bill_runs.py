@@ -47,7 +47,7 @@ class ChooseFile(ActionForm):
 
     def prepare(self) -> None:
         field: Any = self.fields["funding_source_id"]
-        field.choices = common.source_choices(self.target.id)
+        field.choices = [("", "Choose a funding source"), *common.source_choices(self.target.id)]
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data

@@ -5,24 +5,27 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 
 from bookkeeping.rules.outcomes import ATTENTION_CASE
+from companies.models import Company
 from console import reconciliation
 from console.kit import cells
 from console.kit.actions import Call, Done, action
 from console.kit.blocks import Block, Facts, Link, Page, Table
 from console.kit.forms import ActionForm, CompanyField
 from console.kit.sections import ModelSection, column
+from console.monitoring import gauges
 from console.pages import bank_files, channels, common, payment_actions, recurring, subjects
 from console.reconciliation.running import DEFAULT_DAYS, MAX_DAYS
 from core import cases
-from core.models import Case
+from core.models import AuditEntry, Case
 from lifecycle.occurrences import REFUSAL_CASE
 from payments.rules.chores import CaseKind
 from rails.files import receiving, sending
 
+_RECONCILIATION = "reconciliation"
 _ASK_OR_SAY = (payment_actions.ask_again, payment_actions.resolve_transfer)
 # Closing a case is always on offer, for what is mended outside the system.
 _REMEDIES = {
@@ -48,6 +51,13 @@ class AboutCase(ActionForm):
 class Scope(ActionForm):
     company = CompanyField(required=False, help_text="Leave it empty for all companies.")
     days = forms.IntegerField(label="Days to look back", min_value=1, max_value=MAX_DAYS, initial=DEFAULT_DAYS)
+
+    def review(self) -> Sequence[Block]:
+        runs = AuditEntry.objects.filter(subject=_RECONCILIATION).order_by("-pk")[:5]
+        rows = [(cells.moment(one.at), one.actor, one.details.get("checked"), one.details.get("found")) for one in runs]
+        age = (gauges.last_reconciliation_age_seconds.read() or {}).get("")
+        note = "" if age is None else f"The last complete nightly run was {cells.duration(age)} ago."
+        return [Table("Earlier runs from here", ["When", "Who", "Compared", "Differences"], rows, note=note)]
 
 
 @action(
@@ -88,7 +98,7 @@ def reconcile(call: Call) -> Done:
         tone="bad" if result.discrepancy_count else "good",
     )
     details = {"company": company_id, "checked": result.checked, "found": result.discrepancy_count}
-    return Done("The reconciliation has ended.", subject="reconciliation", details=details, result=page)
+    return Done("The reconciliation has ended.", subject=_RECONCILIATION, details=details, result=page)
 
 
 class Standing(admin.SimpleListFilter):
@@ -123,13 +133,19 @@ class Cases(ModelSection):
     list_display = [
         column("Case", lambda case: cells.noted(cells.words(case.kind), cells.moment(case.opened_at))),
         column("What is wrong", lambda case: cells.noted(case.summary, subjects.link(case.subject))),
+        column("Company", lambda case: case.company_name),
     ]
     list_filter = [Standing, Kind]
     list_per_page = 25
+    when_empty = "Nothing needs a person."
     search_fields = ["subject", "summary", "=company_id"]
     ordering = ["-opened_at"]
     list_actions, item_actions = (reconcile,), (close_case,)
     exported_fields = ("opened_at", "kind", "subject", "company_id", "summary", "closed_at", "closed_by", "resolution")
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        name = Company.objects.filter(pk=OuterRef("company_id")).values("name")
+        return super().get_queryset(request).annotate(company_name=Subquery(name))
 
     def name_of(self, item: Case) -> str:
         return cells.words(item.kind)
@@ -137,12 +153,11 @@ class Cases(ModelSection):
     def row_buttons(self, request: HttpRequest, item: Case) -> list[Link]:
         return [*_remedies(request, item), *self.buttons(request, item)]
 
-    def page(self, request: HttpRequest, item: Case) -> Page:
-        company = common.company_names([item.company_id]).get(item.company_id)
+    def page(self, request: HttpRequest, item: Any) -> Page:
         found = subjects.find(request, item.subject)
         facts = {
             "About": cells.link(found[0].url(found[1]), found[0].name_of(found[1])) if found else item.subject,
-            "Company": company and common.company_link(item.company_id, company),
+            "Company": item.company_name and common.company_link(item.company_id, item.company_name),
             "Opened": cells.moment(item.opened_at),
             "Closed": item.closed_at and cells.noted(cells.moment(item.closed_at), f"by {item.closed_by}"),
             "Resolution": item.resolution,

@@ -33,6 +33,11 @@ class _SettingsField(forms.JSONField):
         return json.dumps(value, indent=2) if isinstance(value, dict) else super().prepare_value(value)
 
 
+def _destination(settings: dict[str, Any]) -> object:
+    sftp = settings.get("sftp")
+    return settings.get("base_url"), isinstance(sftp, dict) and (sftp.get("host"), sftp.get("host_key"))
+
+
 class ChannelForm(EditForm):
     rails = forms.MultipleChoiceField(choices=choices(Rail), widget=forms.CheckboxSelectMultiple, required=False)
     api_key = SecretField(label="API key", required=False)
@@ -62,7 +67,15 @@ class ChannelForm(EditForm):
     def clean(self) -> None:
         super().clean()
         self.typed = {name: value for name in _SECRETS if (value := self.cleaned_data.get(name))}
-        self.instance.set_secrets(self.instance.secret_values() | self.typed)
+        kept = self.instance.secret_values()
+        # Otherwise pointing the channel at one's own server would read its secrets out.
+        if kept and _destination(self.cleaned_data.get("settings", self.instance.settings)) != _destination(
+            self.instance.settings
+        ):
+            if not self.typed:
+                raise forms.ValidationError("Stored secrets are not sent to a new address. Type them again.")
+            kept = {}
+        self.instance.set_secrets(kept | self.typed)
 
     def changes(self) -> dict[str, Any]:
         return super().changes() | {"secrets_set": sorted(self.typed)}
@@ -200,6 +213,7 @@ class Channels(ModelSection):
         "priority",
         column("State", lambda one: cells.badge(state_of(one))),
     ]
+    ordering = ["priority"]
     list_actions = (add_channel,)
     item_actions = (
         resume_channel,

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from django import forms
 from django.http import HttpRequest
 
-from companies.models import Company
+from companies.models import ApiKey, Company
 from console.kit import cells
 from console.kit.blocks import Link, Table
 from console.kit.forms import CompanyField, DayField
@@ -86,6 +86,12 @@ def company_names(company_ids: Iterable[str]) -> dict[str, str]:
     return dict(Company.objects.filter(pk__in=set(company_ids)).values_list("pk", "name"))
 
 
+def key_names(actors: Iterable[str | None]) -> dict[str, str]:
+    """Return how to name those actors that are API keys."""
+    found = ApiKey.objects.filter(pk__in={actor for actor in actors if actor}).values_list("pk", "name")
+    return {key_id: f"the key “{name}”" for key_id, name in found}
+
+
 def source_choices(company_id: str) -> list[tuple[str, str]]:
     sources = FundingSource.objects.filter(company_id=company_id, disabled_at=None).order_by("-pk")[:500]
     return [(source.id, str(source)) for source in sources]
@@ -99,7 +105,7 @@ def status_badge(payment: Payment) -> str:
 
 def status_cell(payment: Payment) -> str:
     failure = failures.details_of(payment)
-    causes = [failure.type] if failure else payment.holds or [payment.abort_reason]
+    causes: Sequence[object] = [failure.type] if failure else [*payment.holds] or [payment.abort_reason]
     return cells.noted(status_badge(payment), ", ".join(map(cells.words, causes)))
 
 

@@ -30,15 +30,16 @@ _PERIODS = {"24 hours": (24, _HOUR), "7 days": (28, 6 * _HOUR), "30 days": (30, 
 _CHARTED = (Status.SETTLED, Status.FAILED, Status.ABORTED)
 _NAMES = [
     *("payments_entered", "payment_cents_entered", "payment_failures", "transfer_returns", "provider_calls"),
+    *("bookings", "webhook_deliveries", "mails"),
     *(f"{name}_{part}" for name in ("provider_seconds", "phase_seconds") for part in ("sum", "count", "bucket")),
 ]
 _STAGES = {Phase.HELD: "Awaiting approval", Phase.READY: "Queued", Phase.RETRY_SCHEDULED: "Awaiting a retry"}
+# By job: its name, and the counter of its outcomes.
 _WORK = {
-    "advance": "Payments",
-    "charge_card": "Card charges",
-    "book": "Bookings",
-    "webhook": "Webhooks",
-    "mail": "Mail",
+    "advance": ("Payments", ""),
+    "book": ("Bookings", "bookings"),
+    "webhook": ("Webhooks", "webhook_deliveries"),
+    "mail": ("Mail", "mails"),
 }
 
 
@@ -95,7 +96,7 @@ def view(request: HttpRequest) -> HttpResponse:
         _chart("Payments finished", "payments_entered", since, count, step),
         _chart("Value finished", "payment_cents_entered", since, count, step),
         _channels(totals),
-        *(_statuses(totals), _stages(totals), _codes(totals), _return_rates(), _backlog(), sweeps.latest_runs()),
+        *(_statuses(totals), _stages(totals), _codes(totals), _return_rates(), _backlog(totals), sweeps.latest_runs()),
     ]
     buttons = [Link(name, f"?period={name}", "primary" if name == period else "") for name in _PERIODS]
     page = Page("Dashboard", blocks, buttons=buttons, lead=" ".join(_warnings()), tone="warn")
@@ -131,8 +132,8 @@ def _headline(totals: Totals) -> Tiles:
             cells.payments_url(status=Status.FAILED),
             "bad" if failed else "",
         ),
-        Tile("Open cases", f"{cases:,}", "need a person now", cells.list_url(Case), "warn" if cases else ""),
-        Tile("Work overdue", lag, "age of the oldest", tone="bad" if (behind or 0) > 60 else ""),
+        Tile("Open cases", f"{cases:,}", "waiting for a person", cells.list_url(Case), "warn" if cases else ""),
+        Tile("Work overdue", lag, "how far workers are behind", tone="bad" if (behind or 0) > 60 else ""),
     ]
     return Tiles("", tiles)
 
@@ -238,14 +239,18 @@ def _return_rates() -> Table:
     return Table("ACH debit returns over 60 days", ["Kind", "", "Debits>", "Rate>", "Nacha's limit>"], rows, half=True)
 
 
-def _backlog() -> Table:
+def _backlog(totals: Totals) -> Table:
     due, queued = gauges.due_work.read(), gauges.queue_depth.read()
+    if due is None or queued is None:
+        return Table("Background work", [], [], "Redis does not answer.", half=True)
     rows = []
-    if due is not None and queued is not None:
-        rows = [(_WORK.get(job, cells.words(job)), cells.number(due.get(job, 0))) for job in {**_WORK, **due}]
-    depths = ", ".join(f"{queue} {depth:,}" for queue, depth in (queued or {}).items())
-    note = depths and f"Messages in queues: {depths}"
-    return Table("Backlog", ["Work", "Due now>"], rows, "Redis does not answer.", half=True, note=note)
+    for job in {**_WORK, **due}:
+        label, counter = _WORK.get(job, (cells.words(job), ""))
+        outcomes = totals.by(counter, "outcome").most_common()
+        summary = ", ".join(f"{round(count):,} {cells.words(outcome).lower()}" for outcome, count in outcomes)
+        rows.append((label, summary, cells.number(due.get(job, 0))))
+    note = "Messages in queues: " + ", ".join(f"{queue} {depth:,}" for queue, depth in queued.items())
+    return Table("Background work", ["Work", "In this period", "Due now>"], rows, half=True, note=note)
 
 
 def _percent(part: float, whole: float) -> str:

@@ -47,8 +47,8 @@ class VendorForm(AccountFields):
 
     def prepare(self) -> None:
         if isinstance(vendor := self.target, Vendor):
-            self.initial |= {"name": vendor.name, "external_id": vendor.external_id, "email": vendor.email}
-            self.initial |= {"account_type": vendor.account_type, **(vendor.address or {})}
+            self.initial.update(vendor.address or {}, name=vendor.name, external_id=vendor.external_id)
+            self.initial.update(email=vendor.email, account_type=vendor.account_type)
             self.fields["routing_number"].help_text = "Leave both numbers empty to keep the account as it is."
 
     def clean(self) -> None:

@@ -70,13 +70,14 @@ class Payments(Section):
     def page(self, request: HttpRequest, item: Payment) -> Page:
         expires = kill_switch.sweep_is_enabled() and flags.is_enabled(flags.STALE_SWEEP, item.company_id)
         situation = Situation(clock.now(), runtime.current().instruction_ttl if expires else None)
+        names = common.key_names(entry.actor for entry in item.timeline)
         return Page(
             self.name_of(item),
-            [*_cases(item), timeline.draw(item, trail.of_payment(item)), *_facts(item), *_tables(item)],
+            [*_cases(item), timeline.draw(item, trail.of_payment(item), names), *_facts(item), *_tables(item)],
             badge=common.status_badge(item),
             subtitle=cells.several([common.company_link(item.company_id, item.company_name), cells.code(item.id)]),
             lead=explain(item, situation),
-            tone=cells.tone_of(item.status),
+            tone="bad" if item.funding_returned else cells.tone_of(item.status),
         )
 
 

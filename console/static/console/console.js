@@ -1,11 +1,3 @@
-// "/" goes to the search box.
-document.addEventListener("keydown", (event) => {
-  if (event.key === "/" && !event.target.closest("input, textarea, select")) {
-    event.preventDefault();
-    document.getElementById("console-search")?.focus();
-  }
-});
-
 // The server refuses a repeat too, but the browser would then show the refusal instead of the result.
 document.addEventListener("submit", (event) => {
   const button = event.target.querySelector(".bp-confirm [type=submit]");

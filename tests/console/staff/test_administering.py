@@ -94,7 +94,9 @@ def test_a_channels_secrets_are_write_only_and_kept_when_left_empty(staff):
     page, before = f"/admin/rails/channel/{channel.pk}/", channel.secret_values()
 
     assert "The channel is changed" in staff.do(page, "change_channel", api_key="a-new-api-key", priority=3)
-    assert "Settings:" in staff.do(page, "change_channel", settings="{}")
+    assert "Settings:" in staff.do(page, "change_channel", settings=json.dumps(channel.settings | {"typo": 1}))
+    elsewhere = json.dumps(channel.settings | {"base_url": "http://127.0.0.1:1"})
+    assert "Type them again" in staff.do(page, "change_channel", settings=elsewhere)
 
     channel.refresh_from_db()
     assert (channel.priority, channel.secret_values()) == (3, before | {"api_key": "a-new-api-key"})
@@ -152,6 +154,36 @@ def test_a_dry_run_lists_what_a_sweep_then_expires(world, acme, staff):
     staff.do(SWEEP, "run_sweep")
     world.drain()
     assert acme.statuses(draft) == ["ABORTED"]
+
+
+def test_a_recurring_template_is_paused_resumed_and_cancelled(acme, operator):
+    schedule = {"frequency": "MONTHLY", "startDate": "2027-06-01"}
+    template = ok(acme.api.post("/recurring-templates", {"payments": [acme.instruction()], "schedule": schedule}))
+
+    for action, status in (("pause", "PAUSED"), ("resume", "ACTIVE"), ("cancel", "CANCELLED")):
+        operator.do(f"/admin/lifecycle/recurringtemplate/{template['id']}/", f"{action}_template")
+        assert ok(acme.api.get(f"/recurring-templates/{template['id']}"))["status"] == status
+
+
+def test_a_webhook_is_replayed_from_its_endpoints_page(world, acme, staff):
+    endpoint = ok(acme.api.post("/webhook-endpoints", {"url": "http://127.0.0.1:1/secret-path"}))
+    page = f"/admin/notifications/webhookendpoint/{endpoint['id']}/"
+    acme.batch(acme.instruction(), submit=False)
+    world.run(1)
+
+    shown = staff.get(page).content.decode()
+    replay = re.search(r'href="([^"]*replay_webhook[^"]*)"', shown)[1]
+
+    assert "secret-path" not in shown
+    assert "queued to be sent again" in staff.send(replay, staff.open_form(replay))
+    assert "1 event queued" in staff.do(page, "replay_undelivered")
+    assert "The endpoint is deleted" in staff.do(page, "delete_endpoint")
+
+
+def test_quickbooks_is_synced_and_disconnected(acme, staff):
+    page = f"/admin/bookkeeping/connection/{Company.objects.get(pk=acme.id).quickbooks.pk}/"
+    assert "The sync is queued" in staff.do(page, "sync_quickbooks")
+    assert "Disconnected" in staff.do(page, "disconnect_quickbooks")
 
 
 def test_reconciling_from_the_case_queue_reports_its_result(world, acme, operator):

@@ -93,6 +93,21 @@ def test_a_batch_is_approved(stack, page, company):
     stack.wait_until(lambda: company.read(batch)["status"] == "SETTLED")
 
 
+def test_a_bill_run_is_previewed_and_paid(stack, page, company):
+    company.vendor(name="Paper Co")
+    bills = b"Vendor,Bill number,Amount\nPaper Co,1,90.00\nPaper Co,2,-10.00\n"
+
+    page.goto(f"/admin/companies/company/{company.id}/")
+    click(page, "Upload a bill run")
+    page.locator("[type=file]").set_input_files({"name": "bills.csv", "mimeType": "text/csv", "buffer": bills})
+    page.get_by_label("Pay from").select_option(company.bank)
+    page.get_by_role("button", name="Preview").click()
+    expect(page.get_by_role("row", name="Paper Co")).to_contain_text("$80.00")
+    confirm(page, "The bill run is accepted")
+
+    assert [batch["totalCents"] for batch in company.api.all("/batches")] == [80_00]
+
+
 def test_a_companys_flag_is_toggled(stack, page, company):
     by_card_and_rtp = company.instruction(source=company.card(), method="RTP")
     assert company.post_batch(by_card_and_rtp).status_code == 400

@@ -109,6 +109,18 @@ def test_a_viewer_can_change_nothing_by_button_or_by_post(world, things):
     assert everything_stored(world) == before
 
 
+def test_sql_lists_page_and_filter_only_by_what_they_show(acme, staff, monkeypatch):
+    monkeypatch.setattr(admin.site.sections()["payments_vendor"], "list_per_page", 1)
+    acme.vendor(name="Older"), acme.vendor(name="Newer")
+
+    assert "Older" not in staff.read("/admin/payments/vendor/", company=acme.id)
+    assert "Older" in staff.read("/admin/payments/vendor/", company=acme.id, p=2)
+    assert "Nothing matches" in staff.read("/admin/rails/achfile/", state__exact="SENT")
+    assert "Nothing matches" in staff.read("/admin/core/case/", standing="closed", kind="refund_failed")
+    assert "company.created" in staff.read("/admin/core/auditentry/", subject__in=acme.id)
+    assert staff.get("/admin/notifications/webhookendpoint/", {"url__contains": "a"}).status_code == 400
+
+
 def test_an_operator_cannot_administer(things, operator):
     refused = [operator.post(url).status_code for action, url in actions(things) if action.role is Role.ADMINISTRATOR]
     assert set(refused) == {403}

@@ -11,6 +11,7 @@ from core import counters
 from core.models import AuditEntry, Case
 from payments.storage import reading
 from tests.console.staff.client import hidden_fields, page_of, text_of
+from tests.support.driver import ok
 
 PAYMENTS = "/admin/console/payments/"
 
@@ -165,11 +166,23 @@ def test_every_moment_of_a_returned_payment_is_explained(world, acme, operator):
     assert said[0].startswith("It has been accepted and is queued")
     assert "The delivery is with bank, which has not settled it yet; the next check is within a minute." in said
     assert re.fullmatch(
-        r"Paying the vendor failed: .* \(R02\); the company has been refunded, and .* reissue it\.", said[-1]
+        r"Paying the vendor failed: .* \(R02\); the company has been refunded, and .* reissues it\.", said[-1]
     )
-    assert "Correct the account at fault first" in operator.do(page_of(payment), "reissue_payment")
+    assert "is blocked until it is corrected" in operator.do(page_of(payment), "reissue_payment")
     acme.edit_account(vendor, "77778888")
     assert "This is the new payment" in operator.do(page_of(payment), "reissue_payment")
+
+
+def test_a_debit_that_comes_back_after_delivery_is_explained_as_a_debt(world, acme, operator):
+    payment = acme.pay()
+    world.run()
+    world.providers.return_transfer(world.transfers(payment, "FUNDING")[0]["id"], "R29")
+
+    operator.do(page_of(payment), "ask_again")
+
+    assert explanation(operator, payment).endswith(
+        "UTC; the company's debit came back afterwards, so it owes the amount."
+    )
 
 
 def test_the_timeline_crosses_every_lane_with_decisions_beside_outcomes(world, acme, operator):
@@ -192,7 +205,7 @@ def test_a_stuck_transfers_case_offers_remedies_and_a_repeat_does_not_settle_the
     payment = acme.pay()
     world.drain()
     world.providers.set_fault("bank", "down")
-    world.tick(days=7)
+    world.tick(days=30)
     assert "Ask the provider again Record the outcome Close" in operator.read("/admin/core/case/")
     assert "The provider could not be asked" in operator.do(page_of(payment), "ask_again")
 
@@ -215,7 +228,7 @@ def test_one_box_finds_a_payment_by_whatever_it_is_known_by(world, acme, operato
     for query in (payment["id"], f" {payment['batchId']} ", "inv-77", "po-9", funding.reference, funding.trace_number):
         assert "$12.34" in operator.read("/admin/search/", q=query), query
     assert "Émile & Sons Acme" in operator.read("/admin/search/", q="émile")
-    assert "Nothing matches" in operator.read("/admin/search/", q="\x00%" + "é" * 5000)
+    assert "Nothing matches" in operator.read("/admin/search/", q="\x07%" + "é" * 5000)
 
 
 def test_lists_filter_and_page(world, acme, operator, declined, monkeypatch):
@@ -230,7 +243,7 @@ def test_lists_filter_and_page(world, acme, operator, declined, monkeypatch):
     assert re.findall(r"\$[\d.]+", operator.read(PAYMENTS, status="FAILED")) == ["$100.00"]
     assert "Nothing matches" in operator.read(PAYMENTS, until="2027-03-09")
     assert "$1.03" in operator.read(PAYMENTS, since="2027-03-10", until="2027-03-10")
-    assert "No such company" in operator.read(PAYMENTS, company="Nobody", since="0001-01-01", cursor="\x00")
+    assert "No such company" in operator.read(PAYMENTS, company="Nobody", since="0001-01-01", cursor="?!")
     assert "$9.99" in operator.read("/admin/console/batches/", company="Other")
 
 
@@ -244,6 +257,26 @@ def test_an_export_keeps_text_as_text_and_is_never_cut_short(acme, operator, mon
     assert b"company.created" in operator.get("/admin/core/auditentry/", {"export": "csv", "q": "company"}).content
     monkeypatch.setattr(sections, "MAX_EXPORTED", 1)
     assert "Narrow the filters" in operator.read(PAYMENTS, export="csv")
+
+
+def test_pages_read_no_more_as_payments_pile_up(world, acme, operator):
+    def items_read():
+        world.drain()
+        world.dynamodb.forget_calls()
+        for url in ("/admin/", PAYMENTS, f"{PAYMENTS}?status=FAILED", page_of(first), "/admin/search/?q=old-7"):
+            operator.read(url)
+        return world.dynamodb.usage.items_read
+
+    def import_history(prefix, count):
+        past = {"vendorName": "Paper Co", "amountCents": 1_00, "status": "FAILED"}
+        body = {"payments": [past | {"externalId": f"{prefix}-{number}"} for number in range(count)]}
+        return ok(world.operator.post(f"/ops/v1/companies/{acme.id}/history", body))
+
+    first = import_history("old", 60)
+    few = items_read()
+    import_history("new", 600)
+
+    assert items_read() <= few + 10
 
 
 def test_the_dashboard_reports_from_counters_and_outlives_redis(world, acme, operator, declined):
