@@ -12,6 +12,7 @@ THRESHOLD_CENTS = 900_00
 HOOK_URL = "https://hooks.acme.example/billpay"
 _MAX_PAYMENTS = 5
 _MAX_UNANSWERED = 6
+_INTEREST = {"FAILED": 8, "IN_FLIGHT": 4, "PENDING": 3}
 
 
 class Request(NamedTuple):
@@ -170,7 +171,8 @@ class Client:
         return self._random.choice(self._sent) if self._sent else None
 
     def _some_payment(self):
-        return self._random.choice(list(self._latest.values()))
+        known = list(self._latest.values())
+        return self._random.choices(known, [_INTEREST.get(one["status"], 1) for one in known])[0]
 
     def _poll(self):
         if not self._latest or self._random.random() < 0.3:

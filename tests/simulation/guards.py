@@ -2,9 +2,11 @@
 
 from unittest import mock
 
+import httpx
+
 from core import store
 from payments.payment import Payment
-from payments.rules import attempts
+from rails.adapters import http
 
 
 def _unconditional_writes():
@@ -12,8 +14,8 @@ def _unconditional_writes():
     return mock.patch.object(store, "_write", lambda writes: write([(item, None) for item, _ in writes]))
 
 
-def _failover_while_in_doubt():
-    return mock.patch.object(attempts, "may_change_channel", lambda transfer: transfer.state is None)
+def _timeouts_count_as_refusals():
+    return mock.patch.object(http, "_NEVER_SENT", httpx.TransportError)
 
 
 def _no_due_times():
@@ -23,6 +25,6 @@ def _no_due_times():
 
 REMOVALS = {
     "conditional-writes": _unconditional_writes,
-    "same-channel-in-doubt": _failover_while_in_doubt,
+    "unknown-outcomes": _timeouts_count_as_refusals,
     "due-index": _no_due_times,
 }

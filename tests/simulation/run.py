@@ -4,7 +4,7 @@ import logging
 import random as shared_random
 import sys
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from random import Random
 from types import SimpleNamespace
 from unittest import mock
@@ -14,17 +14,16 @@ from django.core import mail
 from django.db import DatabaseError
 
 from core import ids, memo, store
-from core.models import Case, RuntimeSettings
+from core.models import RuntimeSettings
 from core.periodic import SCHEDULE
 from core.problems import Conflict
 from core.redis import REDIS_ERRORS
-from lifecycle.models import Occurrence, RecurringTemplate
 from payments import remedies
 from payments.storage import reading
-from rails.files import sending
-from rails.models import AchFile, Channel
+from rails.models import Channel
 from tests.notifications.outside import MailServer, Receivers
 from tests.simulation import shortcuts
+from tests.simulation.calm import EXCHANGE, REFIND, STAFF, SWEEP, WAKE, Calm
 from tests.simulation.client import Client
 from tests.simulation.faults import Faults
 from tests.simulation.file_bank import FileBank
@@ -32,7 +31,7 @@ from tests.support.driver import ok
 from tests.support.world import World
 
 FAULTS_PER_SEED = 105
-_MIN_STEPS, _MAX_STEPS, _MAX_ROUNDS_TO_REST = 50, 1500, 120
+_MIN_STEPS, _MAX_STEPS = 50, 1500
 _OUTAGES = (store.StoreUnavailable, DatabaseError, *REDIS_ERRORS)
 # With these, a batch of three is staged, packed, fed, charged and published in parts, as one of thousands is.
 _SMALL_LIMITS = {
@@ -44,10 +43,6 @@ _SMALL_LIMITS = {
     "payments.publishing._PAYMENTS_PER_PAGE": 2,
     "core.overdue._ENTRIES_PER_PASS": 2,
 }
-_WAKE, _REFIND = "core.tasks.wake_due_lanes", "core.tasks.refind_overdue"
-_SWEEP, _RECUR = "lifecycle.tasks.sweep_stale_payments", "lifecycle.tasks.find_due_occurrences"
-_EXCHANGE = "rails.tasks.exchange_files"
-_STAFF = "staff:simulation"
 _APPS_WITH_MONEY = ("rails.", "payments.", "lifecycle.", "bookkeeping.", "notifications.")
 
 
@@ -75,7 +70,6 @@ class Simulation(logging.Handler):
                 mock.patch.object(ids, "os", SimpleNamespace(urandom=entropy.randbytes)),
                 mock.patch("time.time", lambda: world.now.timestamp()),
                 mock.patch("time.monotonic", lambda: world.now.timestamp()),
-                mock.patch("time.sleep", lambda _seconds: None),
                 mock.patch.object(ids, "_last_tick", (0, 0)),
                 mock.patch.object(logging.getLogger("billpay"), "handlers", [self]),
                 mock.patch.object(logging.getLogger(), "handlers", [self]),
@@ -99,7 +93,8 @@ class Simulation(logging.Handler):
                 break
             self._step()
         self.faults.is_on = False
-        self._come_to_rest()
+        self._end_storm()
+        self.is_at_rest = Calm(self).come_to_rest()
 
     def trace(self, line):
         self.history.append(f"{self.world.now:%d %H:%M:%S.%f}"[:-3] + f" {line}")
@@ -123,14 +118,14 @@ class Simulation(logging.Handler):
     def _set_up(self):
         random = self.random
         RuntimeSettings(sweep_shard_count=2, sweep_shards_ever_used=2).save()
-        self._periodic = sorted(name for name in SCHEDULE if name.startswith(_APPS_WITH_MONEY))
-        self._by_file = random.random() < 0.15
-        if self._by_file:
+        self.periodic = sorted(name for name in SCHEDULE if name.startswith(_APPS_WITH_MONEY))
+        self.by_file = random.random() < 0.15
+        if self.by_file:
             self.file_bank.open_account()
         self.client = Client(self, hold_days=random.choice((0, 0, 0, 2)))
         self.ttl_minutes = random.choice((0.2, 30, 72 * 60))
         self._configure(instructionTtlMinutes=self.ttl_minutes, sweepMaxCandidates=random.choice((2, 99)))
-        self._long_waits = 0.25 if self._by_file or self.client.hold_days else random.choice((0.02, 0.1))
+        self._long_waits = 0.25 if self.by_file or self.client.hold_days else random.choice((0.02, 0.1))
 
     def _configure(self, **settings):
         ok(self.world.operator.patch("/ops/v1/settings", json=settings))
@@ -144,7 +139,7 @@ class Simulation(logging.Handler):
         """A process is paused. Its slots, attempts, claims and leases may run out before it resumes."""
         if seconds := self.random.choice((0, 0, 0, 1.1, 7, 16, 35, 300, 1000)):
             self._advance(seconds)
-            self._run_task(_REFIND if seconds > 15 else _WAKE)
+            self.run_task(REFIND if seconds > 15 else WAKE)
         for _ in range(self.random.randint(1, 5)):
             self.random.choice((self._work, self._work, self._work, self.client.act, self._provider_acts))()
         self.trace("resumes")
@@ -155,9 +150,9 @@ class Simulation(logging.Handler):
             self.faults.note("broker: reordered")
             messages.rotate(self.random.randrange(1, len(messages)))
         if messages:
-            self._run_task(*messages.popleft())
+            self.run_task(*messages.popleft())
 
-    def _run_task(self, name, args=(), kwargs=None):
+    def run_task(self, name, args=(), kwargs=None):
         self.trace(f"{name} {args or ''}")
         with self.faults.process():
             try:
@@ -184,13 +179,13 @@ class Simulation(logging.Handler):
         seconds = self.random.choice((3700, 7 * 3600, 25 * 3600, 50 * 3600) if is_long else (0.6, 1.1, 1.1, 2.1, 16))
         self._advance(seconds)
         if seconds > 15:
-            self._run_task(_REFIND)
-        if is_long and self._by_file:
-            self._run_task(_EXCHANGE)
-        self._run_task(_WAKE)
+            self.run_task(REFIND)
+        if is_long and self.by_file:
+            self.run_task(EXCHANGE)
+        self.run_task(WAKE)
 
     def _beat(self):
-        self._run_task(self.random.choice([*self._periodic, _SWEEP]))
+        self.run_task(self.random.choice([*self.periodic, SWEEP]))
 
     def _provider_acts(self):
         if self.random.random() < 0.35:
@@ -209,7 +204,8 @@ class Simulation(logging.Handler):
         live = [one for one in self.transfers() if one["status"] in ("PENDING", "SETTLED")]
         if not live:
             return
-        chosen, code = self.random.choice(live), self.random.choice(("R01", "R01", "R02", "R10"))
+        weights = [6 if one["status"] == "SETTLED" and one["kind"] != "FUNDING" else 1 for one in live]
+        chosen, code = self.random.choices(live, weights)[0], self.random.choice(("R01", "R01", "R02", "R10"))
         with suppress(Conflict):
             (self.file_bank if chosen["provider"] == "files" else self.world.providers).return_transfer(
                 chosen["id"], code
@@ -257,10 +253,9 @@ class Simulation(logging.Handler):
         else:
             for payment in reading.load(self.client.seen):
                 with self.faults.process(), suppress(Conflict, *_OUTAGES):
-                    remedies.refund_again(payment, actor=_STAFF, reason="The account works again.")
+                    remedies.refund_again(payment, actor=STAFF, reason="The account works again.")
 
-    def _come_to_rest(self):
-        world = self.world
+    def _end_storm(self):
         self.trace("calm")
         self.faults.deliver_late_requests()
         self._mend()
@@ -268,57 +263,6 @@ class Simulation(logging.Handler):
         if self.random.random() < 0.5:
             self.faults.note("redis: flushed")
             self._lose_redis()
-        was_idle = False
-        for round in range(_MAX_ROUNDS_TO_REST):
-            due = self._next_due()
-            if not due and was_idle:
-                self.is_at_rest = True
-                return
-            # Long strides, since a file takes days to settle and is asked about every half hour.
-            stride = timedelta(seconds=min(31 * (4 if self._by_file else 1.3) ** round, 86_400))
-            world.now = max(world.now + stride, min(due.values(), default=world.now) + timedelta(seconds=1))
-            world.advance()
-            was_idle = not due
-            self._do_what_is_due([task for task, at in due.items() if at < world.now] or self._periodic)
-
-    def _do_what_is_due(self, tasks):
-        for name in dict.fromkeys([*tasks, *([_EXCHANGE] if self._by_file else []), _REFIND, _WAKE]):
-            self._run_task(name)
-        for _ in range(_MAX_STEPS):
-            if not self.world.messages:
-                break
-            self._run_task(*self.world.messages.popleft())
-        held = {item["pk"]["S"] for item in self.world.dynamodb.raw_items() if item.get("pa") == {"BOOL": True}}
-        self.client.clear_up(sorted({f"bat{payment_id[3:-5]}" for payment_id in held}))
-        for file in AchFile.objects.filter(state=AchFile.State.UNCERTAIN) if self._by_file else ():
-            confirm = sending.confirm_sent if file.name in self.file_bank.received else sending.confirm_not_received
-            confirm(file, actor=_STAFF, reason="The bank says so.")
-
-        for subject in Case.objects.filter(kind="transfer_stuck", closed_at=None).values_list("subject", flat=True):
-            self._resolve_by_hand(*reading.load([subject]))
-
-    def _resolve_by_hand(self, payment):
-        """The one state that needs a person: a payout in doubt may not be sent again once its debit has come back."""
-        payout = payment.transfers[-1]
-        if payment.funding_returned and payout.is_unconfirmed:
-            taken = [
-                one for one in self.transfers() if payment.id.endswith(one["paymentId"]) and one["kind"] == payout.kind
-            ]
-            if all(one["status"] == "RETURNED" for one in taken):
-                remedies.resolve_transfer(payment, went_through=False, actor=_STAFF, reason="The bank never had it.")
-
-    def _next_due(self):
-        """Return, by periodic task, the earliest time at which a durable record says that it has work."""
-        items, ttl = self.world.dynamodb.raw_items(), timedelta(minutes=self.ttl_minutes)
-        is_unsettled = Occurrence.objects.filter(outcome=Occurrence.Outcome.DUE).exists()
-        dates = RecurringTemplate.objects.exclude(due_at=None).values_list("due_at", flat=True)
-        times = {
-            _REFIND: [_moment(item["da"]) for item in items if "da" in item],
-            _WAKE: [self.world.now] if self.world.messages else [],
-            _SWEEP: [_moment(item["pt"]) + ttl for item in items if "pt" in item],
-            _RECUR: [self.world.now] if is_unsettled else list(dates),
-        }
-        return {task: min(found) for task, found in times.items() if found}
 
 
 class _FaultyWorld(World):
@@ -328,7 +272,3 @@ class _FaultyWorld(World):
 
     def _send(self, *message, **options):
         self._faults.broker(lambda: World._send(self, *message, **options))
-
-
-def _moment(attribute):
-    return datetime.fromtimestamp(int(attribute["N"]) / 1000, UTC)

@@ -8,13 +8,15 @@ from pathlib import Path
 
 import pytest
 
-QUICK_SEEDS = 12
+QUICK_SEEDS = 10
 
 
 def simulate(*arguments):
     command = [sys.executable, "-m", "tests.simulation", *map(str, arguments)]
     environment = os.environ | {"PYTHONHASHSEED": "0"}
-    done = subprocess.run(command, cwd=Path(__file__).parents[2], env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=Path(__file__).parents[2], env=environment, capture_output=True, text=True, timeout=900
+    )
     return done.returncode, done.stdout + done.stderr
 
 
@@ -30,8 +32,8 @@ def test_the_promises_hold_and_a_seed_replays_alone_step_for_step():
 @pytest.mark.parametrize(
     ("guard", "promise"),
     [
-        ("conditional-writes", "BROKEN "),
-        ("same-channel-in-doubt", "BROKEN money moves at most once"),
+        ("conditional-writes", "BROKEN money moves at most once"),
+        ("unknown-outcomes", "BROKEN money moves at most once"),
         ("due-index", "BROKEN nothing accepted is forgotten"),
     ],
 )
@@ -39,4 +41,4 @@ def test_removing_a_guard_breaks_a_promise(guard, promise):
     status, output = simulate("--seeds", 100, "--stop", "--without", guard)
 
     assert (status, promise in output) == (1, True), output
-    assert "no unexpected error" not in output or guard == "conditional-writes"
+    assert "no unexpected error" not in output

@@ -1,0 +1,96 @@
+"""After the storm: time moves on, without faults, until nothing is left to do."""
+
+from datetime import UTC, datetime, timedelta
+
+from core.models import Case
+from lifecycle.models import Occurrence, RecurringTemplate
+from payments import remedies
+from payments.storage import reading
+from rails.files import sending
+from rails.models import AchFile
+
+WAKE, REFIND = "core.tasks.wake_due_lanes", "core.tasks.refind_overdue"
+SWEEP, _RECUR = "lifecycle.tasks.sweep_stale_payments", "lifecycle.tasks.find_due_occurrences"
+EXCHANGE = "rails.tasks.exchange_files"
+STAFF = "staff:simulation"
+_MAX_ROUNDS, _MAX_MESSAGES = 120, 1500
+
+
+class Calm:
+    def __init__(self, simulation):
+        self._simulation, self._world = simulation, simulation.world
+
+    def come_to_rest(self):
+        """Return whether the system did."""
+        world = self._world
+        was_idle = False
+        for round in range(_MAX_ROUNDS):
+            due = self._next_due()
+            if not due and was_idle:
+                return True
+            # Long strides, since a file takes days to settle and is asked about every half hour.
+            stride = timedelta(seconds=min(31 * (4 if self._simulation.by_file else 1.3) ** round, 86_400))
+            world.now = max(world.now + stride, min(due.values(), default=world.now) + timedelta(seconds=1))
+            world.advance()
+            was_idle = not due
+            if not self._do_what_is_due(
+                [task for task, at in due.items() if at < world.now] or self._simulation.periodic
+            ):
+                break
+        return False
+
+    def _do_what_is_due(self, tasks):
+        """Return False if messages keep causing messages while no time passes."""
+        for name in dict.fromkeys([*tasks, *([EXCHANGE] if self._simulation.by_file else []), REFIND, WAKE]):
+            self._simulation.run_task(name)
+        for _ in range(_MAX_MESSAGES):
+            if not self._world.messages:
+                break
+            self._simulation.run_task(*self._world.messages.popleft())
+        else:
+            return False
+        self._do_what_needs_people()
+        return True
+
+    def _do_what_needs_people(self):
+        held = {item["pk"]["S"] for item in self._world.dynamodb.raw_items() if item.get("pa") == {"BOOL": True}}
+        self._simulation.client.clear_up(sorted({f"bat{payment_id[3:-5]}" for payment_id in held}))
+        for file in AchFile.objects.filter(state=AchFile.State.UNCERTAIN) if self._simulation.by_file else ():
+            confirm = (
+                sending.confirm_sent
+                if file.name in self._simulation.file_bank.received
+                else sending.confirm_not_received
+            )
+            confirm(file, actor=STAFF, reason="The bank says so.")
+
+        for subject in Case.objects.filter(kind="transfer_stuck", closed_at=None).values_list("subject", flat=True):
+            self._resolve_by_hand(*reading.load([subject]))
+
+    def _resolve_by_hand(self, payment):
+        """The one state that needs a person: a payout in doubt may not be sent again once its debit has come back."""
+        payout = payment.transfers[-1]
+        if payment.funding_returned and payout.is_unconfirmed:
+            taken = [
+                one
+                for one in self._simulation.transfers()
+                if payment.id.endswith(one["paymentId"]) and one["kind"] == payout.kind
+            ]
+            if all(one["status"] == "RETURNED" for one in taken):
+                remedies.resolve_transfer(payment, went_through=False, actor=STAFF, reason="The bank never had it.")
+
+    def _next_due(self):
+        """Return, by periodic task, the earliest time at which a durable record says that it has work."""
+        items, ttl = self._world.dynamodb.raw_items(), timedelta(minutes=self._simulation.ttl_minutes)
+        is_unsettled = Occurrence.objects.filter(outcome=Occurrence.Outcome.DUE).exists()
+        dates = RecurringTemplate.objects.exclude(due_at=None).values_list("due_at", flat=True)
+        times = {
+            REFIND: [_moment(item["da"]) for item in items if "da" in item],
+            WAKE: [self._world.now] if self._world.messages else [],
+            SWEEP: [_moment(item["pt"]) + ttl for item in items if "pt" in item],
+            _RECUR: [self._world.now] if is_unsettled else list(dates),
+        }
+        return {task: min(found) for task, found in times.items() if found}
+
+
+def _moment(attribute):
+    return datetime.fromtimestamp(int(attribute["N"]) / 1000, UTC)
