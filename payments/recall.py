@@ -30,7 +30,7 @@ def recall(payment: Payment, claim: UsedKey, *, actor: str) -> Payment:
         now, delivery = clock.now(), _delivery_of(current)
         if delivery is None or delivery.is_untaken:
             if delivery:
-                delivery.withdraw()
+                consequences.withdraw(current, delivery, now)
             current.recall_key = claim.digest
             current.abort(AbortReason.RECALLED, now, actor=actor)
             consequences.move_collected_money(current, now)

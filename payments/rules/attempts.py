@@ -98,7 +98,6 @@ def _give_up_if_unfunded(payment: Payment, transfer: Transfer, now: datetime) ->
 
 
 def _give_up(payment: Payment, transfer: Transfer, now: datetime, why: Report) -> None:
-    transfer.withdraw()
-    chores.close_case(payment, transfer, CaseKind.TRANSFER_STUCK, now, "No provider took the transfer.")
+    consequences.withdraw(payment, transfer, now)
     consequences.did_not_go_through(payment, transfer, why, now, [])
     consequences.move_collected_money(payment, now)

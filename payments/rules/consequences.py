@@ -53,6 +53,12 @@ def did_not_go_through(payment: Payment, transfer: Transfer, report: Report, now
     chores.open_case(payment, transfer, CaseKind.REFUND_FAILED, now, summary)
 
 
+def withdraw(payment: Payment, transfer: Transfer, now: datetime) -> None:
+    """Give up a transfer that no provider has taken."""
+    transfer.withdraw()
+    chores.close_case(payment, transfer, CaseKind.TRANSFER_STUCK, now, "No provider took the transfer.")
+
+
 def move_collected_money(payment: Payment, now: datetime) -> None:
     """Once the funding hold is over, send what was collected on to the vendor, or back to the company."""
     funding = payment.latest(Kind.FUNDING)
@@ -91,7 +97,7 @@ def _funding_returned(payment: Payment, funding: Transfer, now: datetime, moves:
     payouts = payment.transfers[funding.number + 1 :]
     for payout in payouts:
         if payout.is_untaken:
-            payout.withdraw()
+            withdraw(payment, payout, now)
     code = return_codes.lookup(funding.code or "")
     if any(payout.is_open or payout.state is State.SETTLED for payout in payouts):
         payment.funding_returned = True

@@ -1,6 +1,7 @@
 """What the simulation has found, each reduced to its shortest case."""
 
 import httpx
+import pytest
 
 from core.models import Case
 from tests.bookkeeping.books import Books
@@ -81,3 +82,26 @@ def test_a_bill_entered_while_an_import_was_broken_off_is_paid_and_not_doubled_b
     world.run()
 
     assert [(entry["type"], entry["linkedIds"]) for entry in books.transactions(payment)] == [("BillPayment", bill_ids)]
+
+
+@pytest.mark.parametrize("ending", ["recall", "return"])
+def test_a_delivery_that_is_withdrawn_is_no_longer_a_case_for_being_stuck(world, acme, ending):
+    def refuse_checks(_name, request, proceed):
+        if request.path == "/check_transfers":
+            raise httpx.ConnectError("Connection refused")
+        return proceed()
+
+    world.providers.around = refuse_checks
+    payment = acme.pay(method="CHECK")
+    world.run(2)
+    world.tick(hours=2)
+    assert open_cases() == ["transfer_stuck"]
+    # The bank may be asked again once its breaker has cooled down.
+    world.advance(2)
+
+    if ending == "recall":
+        ok(acme.api.post(f"/payments/{payment['id']}/refunds"))
+    else:
+        send_back(world, payment, "FUNDING")
+
+    assert open_cases() == []
