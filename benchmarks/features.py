@@ -71,8 +71,10 @@ def _features(billpay: Billpay, console: Console, size: int) -> Iterator[tuple[s
     period = f"/api/v1/statements?from={today - timedelta(days=1)}&to={today}"
     yield "API: statement as JSON", partial(api.get, period)
     yield "API: statement as CSV", partial(api.get, f"{period}&format=csv")
-    yield "Console: the batch's page", partial(console.get, f"/admin/console/batch/{batch['id']}/")
-    yield "Console: export the batch", partial(console.get, f"/admin/console/batch/{batch['id']}/?export=csv")
+    yield "Console: the batch's page", partial(console.get, f"/admin/console/batches/{batch['id']}/")
+    last = api.get("/api/v1/payments?limit=1")["data"][0]
+    yield "Console: a payment's page", partial(console.get, f"/admin/console/payments/{last['id']}/")
+    yield "Console: export the batch", partial(console.get, f"/admin/console/batches/{batch['id']}/?export=csv")
     yield (
         "API: reconcile the company",
         partial(billpay.operator.post, "/ops/v1/reconciliations", {"companyId": company.id}),

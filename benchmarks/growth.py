@@ -71,8 +71,8 @@ def _work(billpay: Billpay, company: Company) -> dict[str, tuple[Callable[[], ob
     pages = [
         "/admin/",
         *console.sections(),
-        f"/admin/console/payment/{payment['id']}/",
-        f"/admin/console/batch/{batch['id']}/",
+        f"/admin/console/payments/{payment['id']}/",
+        f"/admin/console/batches/{batch['id']}/",
         f"/admin/search/?q={bill}",
     ]
     statement = f"/api/v1/statements?from={today.replace(day=1, year=today.year - 1)}&to={today}"

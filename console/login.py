@@ -13,12 +13,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.csrf import csrf_protect
 from django_otp.oath import TOTP
-from django_otp.plugins.otp_totp.models import TOTPDevice, default_key
+from django_otp.plugins.otp_totp.models import default_key
 from unfold.forms import AuthenticationForm
 from unfold.widgets import UnfoldAdminTextInputWidget
 
 from console.kit.actions import actor_of
 from console.kit.confirming import render
+from console.models import Authenticator
 from core import audit
 
 _PENDING_KEY = "pending_totp_key"
@@ -44,7 +45,7 @@ class LoginForm(AuthenticationForm):
         if not settings.CONSOLE_REQUIRES_TOTP:
             return
         with transaction.atomic():
-            device = TOTPDevice.objects.select_for_update().filter(user=user, confirmed=True).first()
+            device = Authenticator.objects.select_for_update().filter(user=user, confirmed=True).first()
             if device is None or device.verify_token(self.cleaned_data.get("code", "")):
                 user.otp_device = device
                 return
@@ -71,7 +72,7 @@ def must_enrol(request: Any) -> bool:
 @csrf_protect
 def enrol(request: Any) -> HttpResponse:
     # The key stays in this session until it is proved, so that no other login can learn it.
-    device = TOTPDevice(
+    device = Authenticator(
         user=request.user, name="Authenticator", key=request.session.setdefault(_PENDING_KEY, default_key())
     )
     form = _EnrolmentForm(request.POST if request.method == "POST" else None)

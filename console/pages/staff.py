@@ -8,13 +8,13 @@ from django import forms
 from django.contrib.auth import password_validation
 from django.contrib.auth.models import Group, Permission, User
 from django.http import HttpRequest
-from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from console.kit import cells
 from console.kit.actions import Call, Done, Role, action
 from console.kit.blocks import Facts, Page, Table
 from console.kit.forms import ActionForm, EditForm, SecretField
 from console.kit.sections import ModelSection, column
+from console.models import Authenticator
 from core.problems import Forbidden
 
 _BUILT_IN = {role.name.lower() for role in Role}
@@ -107,7 +107,7 @@ def set_password(call: Call) -> Done:
     **_ADMINISTERING,
 )
 def reset_authenticator(call: Call) -> Done:
-    TOTPDevice.objects.filter(user=call.target).delete()
+    Authenticator.objects.filter(user=call.target).delete()
     return Done("The authenticator is removed.")
 
 
@@ -116,7 +116,7 @@ def reset_authenticator(call: Call) -> Done:
 )
 def unlock_user(call: Call) -> Done:
     lift_lock_out(username=call.target.username)
-    TOTPDevice.objects.filter(user=call.target).update(throttling_failure_count=0, throttling_failure_timestamp=None)
+    Authenticator.objects.filter(user=call.target).update(throttling_failure_count=0, throttling_failure_timestamp=None)
     return Done("They can log in again.")
 
 

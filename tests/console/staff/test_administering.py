@@ -118,6 +118,19 @@ def test_a_paused_channel_is_passed_over_and_a_refresh_closes_its_breaker(world,
     assert "Healthy" in operator.do(page, "refresh_channel")
 
 
+def test_a_pinned_channel_goes_first_until_it_is_unpinned(world, acme, operator):
+    page = f"/admin/rails/channel/{Channel.objects.get(name='backup_bank').pk}/"
+    providers = []
+
+    for action in ("pin_channel", "unpin_channel"):
+        operator.do(page, action)
+        payment = acme.pay()
+        world.drain()
+        providers += [transfer["provider"] for transfer in world.transfers(payment)]
+
+    assert providers == ["backup_bank", "bank"]
+
+
 def test_a_file_channel_is_added_and_its_file_downloaded_and_confirmed(world, acme, staff):
     settings = {
         "bank_routing_number": ROUTING_NUMBER,
@@ -136,6 +149,8 @@ def test_a_file_channel_is_added_and_its_file_downloaded_and_confirmed(world, ac
     download = staff.post(f"{page}do/download_file/", staff.open_form(f"{page}do/download_file/"))
     assert download.content.startswith(b"101 021000021")
     assert "The bank has it" in staff.read("/admin/rails/achfile/")
+    assert "ready to be sent again" in staff.do(page, "confirm_file_not_received")
+    staff.post(f"{page}do/download_file/", staff.open_form(f"{page}do/download_file/"))
     assert "recorded as sent" in staff.do(page, "confirm_file_sent")
     returns = SimpleUploadedFile("returns.ach", download.content)
     assert "The file is applied" in staff.do("/admin/rails/receivedfile/", "upload_return_file", file=returns)

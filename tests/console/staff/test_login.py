@@ -6,8 +6,8 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 from django_otp.oath import TOTP
-from django_otp.plugins.otp_totp.models import TOTPDevice
 
+from console.models import Authenticator
 from tests.console.staff.client import text_of
 
 LOGIN, PASSWORD = "/admin/login/", "a long enough password"
@@ -57,6 +57,7 @@ def test_live_mode_shows_nothing_until_an_authenticator_is_set_up_and_then_needs
     other_session.post(LOGIN, {"code": code_of(other_key)})
 
     assert is_in(client)
+    assert key.hex() not in str(list(Authenticator.objects.values()))
     assert not is_in(other_session)
     assert not is_in(log_in()[0])
     fresh = code_of(key, ahead=30)
@@ -66,7 +67,7 @@ def test_live_mode_shows_nothing_until_an_authenticator_is_set_up_and_then_needs
 
 @pytest.mark.parametrize("wrong", [{"password": "wrong"}, {"code": "wrong"}])
 def test_repeated_failures_lock_a_user_out_until_an_administrator_unlocks(user, live, settings, staff, wrong):
-    key = TOTPDevice.objects.create(user=user).bin_key
+    key = Authenticator.objects.create(user=user).bin_key
     for _ in range(settings.AXES_FAILURE_LIMIT):
         log_in(**wrong)
 

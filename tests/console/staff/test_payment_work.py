@@ -144,6 +144,27 @@ def test_drafts_are_submitted_and_aborted(world, acme, operator):
     assert acme.statuses(batch) == ["SETTLED", "ABORTED"]
 
 
+def test_one_payment_is_aborted_and_the_rest_of_its_batch_rejected(cautious, operator):
+    batch = cautious.batch(*[cautious.instruction()] * 3)
+
+    operator.do(page_of(batch["payments"][0]), "abort_payment")
+    operator.do(page_of(batch), "reject_batch")
+
+    assert [one["abortReason"] for one in cautious.read(batch)["payments"]] == ["REQUESTED", "REJECTED", "REJECTED"]
+
+
+def test_a_refund_that_came_back_is_sent_again(world, acme, operator):
+    payment = acme.pay(vendor=acme.vendor("900000003"))
+    world.run()
+    world.providers.return_transfer(world.transfers(payment, "REFUND")[0]["id"], "R16")
+    world.providers.deliver_webhooks()
+
+    operator.do(page_of(payment), "refund_again")
+    world.run()
+
+    assert acme.read(payment)["refundedCents"] == payment["amountCents"]
+
+
 def test_a_payment_in_its_funding_hold_is_recalled(world, operator):
     company = world.new_company(fundingHoldDays=2)
     payment = company.pay()
