@@ -11,7 +11,7 @@ from payments import updating
 from payments.execution.orders import order_for
 from payments.payment import Payment
 from payments.rules.reports import apply_report
-from payments.storage import lookups, reading
+from payments.storage import lookups, reading, writing
 from rails import inbound, return_codes
 from rails.files import matching
 from rails.files.entries import Answer, Entry
@@ -34,6 +34,7 @@ def apply(answered: Sequence[tuple[Entry, Answer]]) -> list[inbound.Match | None
 
 def _apply_group(answered: Sequence[tuple[Entry, Answer]]) -> list[inbound.Match | None]:
     traces = {answer.original_trace for _, answer in answered}
+    _learn_traces(traces)
     found = reading.load(one for trace in traces for one in lookups.payment_ids(lookups.Term.TRACE_NUMBER, trace))
     same_trace: dict[str | None, list[Order]] = defaultdict(list)
     channel_of = {}
@@ -65,6 +66,17 @@ def _apply_group(answered: Sequence[tuple[Entry, Answer]]) -> list[inbound.Match
 
     updating.update([payment for payment in found if payment.id in reports], take_reports)
     return matches
+
+
+def _learn_traces(traces: set[str]) -> None:
+    """A worker that died after storing a file's entry left its payment without the trace that a return names."""
+    own = matching.own_entries(traces)
+
+    def learn(payment: Payment) -> None:
+        for transfer in payment.transfers:
+            transfer.trace_number = transfer.trace_number or own.get(payment.key_of(transfer))
+
+    writing.change(reading.load(key.payment_id for key in own), learn)
 
 
 def _report_or_case(entry: Entry, answer: Answer, key: TransferKey) -> Report | None:

@@ -1,11 +1,12 @@
 """Which transfer a return or a change is about. Trace numbers repeat, so the rest must agree too."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, timedelta
 
 from rails.files import timetable
 from rails.files.entries import Answer, Entry
-from rails.transfers import Order, Rail
+from rails.models import FileEntry
+from rails.transfers import Order, Rail, TransferKey
 
 # Banks fill the date with anything from zeros to the year 2000. One this far from the transfer says nothing.
 _MEANINGFUL = timedelta(days=180)
@@ -26,6 +27,16 @@ def originals(entry: Entry, answer: Answer, same_trace: Sequence[Order]) -> list
         return [order for order in fitting if order.key in dated and dated[order.key] - youngest < timedelta(days=7)]
     # A date shortly before the transfer was made belongs to some earlier entry.
     return [order for order in fitting if abs(ages[order.key]) > _MEANINGFUL]
+
+
+def own_entries(traces: Collection[str]) -> dict[TransferKey, str]:
+    """Return the transfers that went out in our own files under these trace numbers, each with its number."""
+    last = FileEntry.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
+    ids = [pk for trace in traces if trace[8:].isdecimal() for pk in range(int(trace[8:]), last + 1, 10**7)]
+    entries = FileEntry.objects.filter(pk__in=ids).only("key", "trace_prefix")
+    return {
+        key: one.trace_number for one in entries if one.trace_number in traces and (key := TransferKey.parse(one.key))
+    }
 
 
 def _agrees(entry: Entry, answer: Answer, order: Order) -> bool:

@@ -1,11 +1,16 @@
 """What the simulation has found, each reduced to its shortest case."""
 
+from unittest import mock
+
 import httpx
 import pytest
 
 from core.models import Case
+from rails.files import cutting, reader, sending
 from tests.bookkeeping.books import Books
 from tests.notifications.outside import subjects
+from tests.rails.file_bank import add_file_channel, return_of
+from tests.simulation.faults import Crash
 from tests.support import dynamodb
 from tests.support.driver import ok, refusal
 
@@ -105,3 +110,17 @@ def test_a_delivery_that_is_withdrawn_is_no_longer_a_case_for_being_stuck(world,
         send_back(world, payment, "FUNDING")
 
     assert open_cases() == []
+
+
+def test_a_return_finds_a_file_entry_whose_worker_died_before_recording_it(world, acme):
+    channel = add_file_channel()
+    payment = acme.pay()
+    with mock.patch("payments.rules.attempts.record_answer", side_effect=Crash), pytest.raises(Crash):
+        world.drain()
+    (file,) = cutting.cut_files(channel, up_to=world.now)
+    (debit,) = reader.read(sending.download(file, actor="staff:test")).entries
+
+    answer = ok(world.operator.post("/ops/v1/return-files", content=return_of(debit, "R02")))
+
+    assert [one["paymentId"] for one in answer["returns"]] == [payment["id"]]
+    assert (acme.read(payment)["failureDetails"]["type"], open_cases()) == ("ACCOUNT_UNUSABLE", [])
