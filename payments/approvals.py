@@ -11,7 +11,7 @@ from companies.access import Caller
 from core import clock
 from core.money import format_cents
 from core.problems import Conflict, Fault, Forbidden, PreconditionFailed, Problem
-from payments import parties, publishing, updating
+from payments import parties, updating
 from payments.batch import Batch
 from payments.models import Vendor
 from payments.payment import Payment
@@ -75,7 +75,7 @@ def _held_payments(
     named = None if payment_ids is None else reading.chosen_from(batch, payment_ids)
     payments = reading.load(batch.payment_ids([Phase.HELD]) if named is None else named)
     # What was just read may be newer than the header.
-    publishing.publish(payments)
+    updating.publish(payments)
     batch.fold({payment.index: payment.events for payment in payments})
     if seen_digests is not None and batch.review_digest() not in seen_digests:
         raise PreconditionFailed("PRECONDITION_FAILED", "What awaits approval has changed. Read the batch again.")

@@ -20,8 +20,7 @@ def follow_up(payments: Sequence[Payment]) -> list[Payment]:
     A crash here loses nothing: each payment is in the due index for as long as any of this is left.
     """
     current = chores.carry_out(payments)
-    link_replaced([payment for payment in current if not payment.published])
-    publishing.publish(current)
+    publish(current)
     now = clock.now()
     dues = [due for payment in current for due in agenda.hints(payment, now)]
     # A writer that gets in first sets the due time itself.
@@ -30,6 +29,12 @@ def follow_up(payments: Sequence[Payment]) -> list[Payment]:
     )
     work.hint(dues)
     return current
+
+
+def publish(payments: Sequence[Payment]) -> None:
+    """Publish new events. A replacement is linked first, since having none published is what marks that as undone."""
+    link_replaced([payment for payment in payments if not payment.published])
+    publishing.publish(payments)
 
 
 def link_replaced(payments: Sequence[Payment]) -> None:

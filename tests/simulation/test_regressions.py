@@ -124,3 +124,17 @@ def test_a_return_finds_a_file_entry_whose_worker_died_before_recording_it(world
 
     assert [one["paymentId"] for one in answer["returns"]] == [payment["id"]]
     assert (acme.read(payment)["failureDetails"]["type"], open_cases()) == ("ACCOUNT_UNUSABLE", [])
+
+
+def test_a_replacement_approved_after_its_request_died_is_still_linked(world):
+    acme = world.new_company(approvalThresholdCents=50_00)
+    payment = acme.pay(source=acme.card("card_insufficient_funds"))
+    ok(acme.approver.post(f"/batches/{payment['batchId']}/approve"))
+    world.run()
+    with mock.patch("payments.updating.link_replaced", side_effect=Crash), pytest.raises(Crash):
+        acme.api.post(f"/payments/{payment['id']}/reschedule", {"fundingSourceId": acme.bank}, key="k")
+    again = ok(acme.api.post(f"/payments/{payment['id']}/reschedule", {"fundingSourceId": acme.bank}, key="k"))
+
+    ok(acme.approver.post(f"/batches/{again['batchId']}/approve"))
+
+    assert (acme.read(payment)["rescheduledTo"], acme.read(payment)["canReschedule"]) == (again["id"], False)
