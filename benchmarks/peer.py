@@ -93,7 +93,9 @@ def running() -> Iterator[Tryton]:
         subprocess.run([_HOME / "bin/trytond-admin", *activate], env=environment, check=True, capture_output=True)
         [port] = ports.free(1)
         serve = ["--workers=2", f"--bind={ports.HOST}:{port}", "--log-level=error", "trytond.application:app"]
-        with subprocess.Popen([_HOME / "bin/gunicorn", *serve], env=environment, cwd=directory) as server:
+        with subprocess.Popen(
+            [_HOME / "bin/gunicorn", *serve], env=environment, cwd=directory, stderr=subprocess.DEVNULL
+        ) as server:
             try:
                 wait_until(lambda: ports.listening(port))
                 yield Tryton(port, Processes([server.pid], [family([backend])[0].ppid()]))

@@ -53,6 +53,15 @@ def read_batch(company_id: str, batch_id: str, *, start: int = 0, limit: int = D
     return Rendered(etag.decode(), body)
 
 
+def read_etag(company_id: str, batch_id: str, *, start: int, limit: int) -> str:
+    """Return the ETag of `read_batch`. It is cached apart, so that a 304 does not fetch the body from Redis."""
+
+    def load(_subjects: Sequence[str]) -> dict[str, bytes]:
+        return {batch_id: read_batch(company_id, batch_id, start=start, limit=limit).etag.encode()}
+
+    return cache.read_through([batch_id], f"{_variant(company_id)}:{start}:{limit}:etag", load)[batch_id].decode()
+
+
 def render_batch(
     batch: Batch, *, start: int = 0, limit: int = DEFAULT_LIMIT, not_aborted: Mapping[str, Verdict] | None = None
 ) -> Rendered:

@@ -76,7 +76,7 @@ def parse_body(request: Request, model: type[M]) -> M:
 
 def parse_query(request: Request, model: type[M]) -> M:
     try:
-        return model.model_validate(request.query_params.dict())
+        return model.model_validate(request.query_params.dict() if request.META.get("QUERY_STRING") else {})
     except ValidationError as error:
         raise Problem.of(faults_of(error)) from None
 

@@ -119,10 +119,10 @@ class OneBatch(CompanyView):
         query = parse_query(request, PageQuery)
         if query.cursor and not query.cursor.isdigit():
             raise bad_cursor()
-        rendered = polling.read_batch(self.company.id, id, start=int(query.cursor or 0), limit=query.limit)
-        if rendered.etag in request.META.get("HTTP_IF_NONE_MATCH", ""):
-            return HttpResponse(status=304, headers={"ETag": rendered.etag})
-        return respond_batch(rendered)
+        page, seen = {"start": int(query.cursor or 0), "limit": query.limit}, request.META.get("HTTP_IF_NONE_MATCH")
+        if seen and (etag := polling.read_etag(self.company.id, id, **page)) in seen:
+            return HttpResponse(status=304, headers={"ETag": etag})
+        return respond_batch(polling.read_batch(self.company.id, id, **page))
 
 
 class Submit(CompanyView):
