@@ -15,7 +15,7 @@ from core import clock, runtime, store
 from core.ids import first_id_at
 from lifecycle import kill_switch
 from payments import publishing
-from payments.batch import in_status
+from payments.batch import on_shelf
 from payments.states import BatchStatus, Phase
 from payments.storage import reading
 from payments.storage.event_log import Event
@@ -53,7 +53,7 @@ def warn_of_expiry() -> None:
 def _drafts_made_between(start: datetime, end: datetime) -> Iterator[str]:
     """Newest first, so that drafts already warned of are the ones that the limit cuts off."""
     first = first_id_at("bat", start)
-    for listing in in_status(None, BatchStatus.DRAFT):
+    for listing in on_shelf(None, BatchStatus.DRAFT):
         batch_ids = (batch_id for batch_id, _ in store.listed(listing, beyond=first_id_at("bat", end)))
         yield from islice(takewhile(lambda batch_id: batch_id >= first, batch_ids), _DRAFTS_PER_LISTING)
 

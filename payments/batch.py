@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
+from typing import Final, Literal
 
 import msgspec
 
@@ -17,6 +18,9 @@ from payments.states import FINISHED, STATUS_OF, BatchStatus, Phase, Status
 
 TEND_JOB = "tend_batch"
 _SHARDS_OF_ALL = 4
+# Batches that only wait for their pay dates can pile up for months, so they are listed apart from the rest in progress.
+WAITING: Final = "WAITING"
+Shelf = BatchStatus | Literal["WAITING"]
 
 
 class Commitment(StrEnum):
@@ -39,11 +43,15 @@ def of_company(company_id: str) -> Listing:
     return Listing(0, f"{company_id}#batches")
 
 
-def in_status(company_id: str | None, status: BatchStatus) -> list[Listing]:
-    """Return the listings that together hold one company's batches in a status, or everyone's."""
+def on_shelf(company_id: str | None, shelf: Shelf) -> list[Listing]:
+    """Return the listings that together hold one company's batches on a shelf, or everyone's."""
     if company_id:
-        return [Listing(1, f"{company_id}#{status}")]
-    return [Listing(2, f"{status}#{shard}") for shard in range(_SHARDS_OF_ALL)]
+        return [Listing(1, f"{company_id}#{shelf}")]
+    return [Listing(2, f"{shelf}#{shard}") for shard in range(_SHARDS_OF_ALL)]
+
+
+def shelves_of(status: BatchStatus) -> list[Shelf]:
+    return [status, WAITING] if status is BatchStatus.PROCESSING else [status]
 
 
 def still_packed(company_id: str) -> Listing:
@@ -127,9 +135,9 @@ class Batch(Record, kw_only=True):
     def placement(self) -> Placement:
         if self.commitment is not Commitment.COMMITTED:
             return Placement(self.due())
-        status = self.status
-        everyones = in_status(None, status)[zlib.crc32(self.id.encode()) % _SHARDS_OF_ALL]
-        listings = [of_company(self.company_id), *in_status(self.company_id, status), everyones]
+        shelf: Shelf = WAITING if self.phases.count(Phase.SCHEDULED) == self.size else self.status
+        everyones = on_shelf(None, shelf)[zlib.crc32(self.id.encode()) % _SHARDS_OF_ALL]
+        listings = [of_company(self.company_id), *on_shelf(self.company_id, shelf), everyones]
         return Placement(
             self.due(), [*listings, still_packed(self.company_id)] if self.is_packed else listings, self.id
         )

@@ -19,7 +19,7 @@ from core.ids import first_id_at
 from core.records import Key
 from payments import batch as batches
 from payments import identity
-from payments.batch import Batch
+from payments.batch import WAITING, Batch, Shelf
 from payments.booking import BookingStatus
 from payments.payment import LISTED_BOOKING_STATUSES, Payment, in_booking_status, of_vendor
 from payments.rules.holds import number_key
@@ -32,8 +32,9 @@ T = TypeVar("T", Payment, Batch)
 _MAX_EXAMINED = 5000
 _AFTER_ALL = "~"
 _OPEN = (BatchStatus.DRAFT, BatchStatus.PENDING_APPROVAL, BatchStatus.PROCESSING)
-# The statuses of finished batches that can have a payment in each finished status.
-_ENDINGS = {
+# Where else a batch can stand that has a payment in each status.
+_OTHER_SHELVES: dict[Status, tuple[Shelf, ...]] = {
+    Status.SCHEDULED: (WAITING,),
     Status.SETTLED: (BatchStatus.SETTLED, BatchStatus.PARTIALLY_SETTLED),
     Status.FAILED: (BatchStatus.FAILED, BatchStatus.PARTIALLY_SETTLED),
     Status.ABORTED: (BatchStatus.ABORTED, BatchStatus.FAILED, BatchStatus.PARTIALLY_SETTLED),
@@ -94,7 +95,7 @@ def list_batches(wanted: Filter, status: BatchStatus | None, *, limit: int, curs
             payment.batch_id for ids in groups for payment in reading.load(ids) if wanted.admits(payment)
         )
     else:
-        found = _batch_ids(wanted.company_id, [status] if status else None, before)
+        found = _batch_ids(wanted.company_id, batches.shelves_of(status) if status else None, before)
 
     def load(ids: Sequence[str]) -> Iterable[Batch]:
         return (batch for batch in store.get_many(Batch, map(Key, ids)).values() if status in (None, batch.status))
@@ -114,7 +115,7 @@ def _page(candidates: Iterator[str], load: Callable[[Sequence[str]], Iterable[T]
     while len(found) <= limit and remaining:
         if examined >= _MAX_EXAMINED:
             return Page(found, ids[-1])
-        ids = list(islice(remaining, 100 if examined else min(limit + 1, 100)))
+        ids = list(islice(remaining, 100 if examined else limit + 1))
         examined += len(ids)
         found += load(ids)
     return Page(found[:limit], found[limit - 1].id if len(found) > limit else None)
@@ -159,9 +160,9 @@ def _packed_ids(wanted: Filter, before: str) -> list[str]:
 
 
 def _ids_by_batch(wanted: Filter, before: str) -> Iterator[str]:
-    statuses = [*_OPEN, *_ENDINGS.get(wanted.status, ())] if wanted.status else None
+    shelves = [*_OPEN, *_OTHER_SHELVES.get(wanted.status, ())] if wanted.status else None
     phases = {phase for phase in Phase if wanted.status in (None, STATUS_OF[phase])}
-    batch_ids = _batch_ids(wanted.company_id, statuses, _batch_bound(before))
+    batch_ids = _batch_ids(wanted.company_id, shelves, _batch_bound(before))
     for group in chunked(batch_ids, 20):
         for batch in store.get_many(Batch, map(Key, group)).values():
             # The header of a small batch under way can be a moment behind, and checking all of it is cheap.
@@ -173,11 +174,12 @@ def _ids_by_batch(wanted: Filter, before: str) -> Iterator[str]:
                     yield payment_id
 
 
-def _batch_ids(company_id: str | None, statuses: Sequence[BatchStatus] | None, before: str) -> Iterator[str]:
-    if company_id and statuses is None:
+def _batch_ids(company_id: str | None, shelves: Sequence[Shelf] | None, before: str) -> Iterator[str]:
+    if company_id and shelves is None:
         listings = [batches.of_company(company_id)]
     else:
-        listings = [listing for status in statuses or BatchStatus for listing in batches.in_status(company_id, status)]
+        shelves = shelves or [*BatchStatus, WAITING]
+        listings = [listing for shelf in shelves for listing in batches.on_shelf(company_id, shelf)]
     size = max(10, 100 // len(listings))
     streams = [(position for position, _ in store.listed(one, beyond=before, page_size=size)) for one in listings]
     return unique_justseen(heapq.merge(*streams, reverse=True))

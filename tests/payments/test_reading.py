@@ -1,6 +1,7 @@
 import pytest
 
 from core import cache
+from payments.searching import Filter, list_batches
 from tests.support.driver import ok, refusal
 
 
@@ -100,15 +101,40 @@ def test_filters_find_payments_and_their_batches_from_the_moment_they_are_accept
     assert other.api.all("/payments", vendorId=vendor) == []
 
 
-def test_a_rare_status_is_listed_without_reading_settled_batches(world, acme):
+@pytest.mark.parametrize("others", [{}, {"payDate": "2027-04-01"}], ids=["settled", "scheduled"])
+def test_a_rare_status_is_listed_without_reading_the_batches_that_pile_up(world, acme, others):
     draft = acme.batch(acme.instruction(), submit=False)
     for _ in range(10):
-        acme.pay()
+        acme.pay(**others)
     world.run()
     world.dynamodb.forget_calls()
 
     assert ids(acme.api.all("/payments", status="PENDING")) == ids(draft["payments"])
     assert world.dynamodb.usage.items_read <= 3
+
+
+def test_a_batch_that_only_waits_for_its_date_is_in_every_list_that_it_belongs_in(world, acme):
+    waiting = acme.batch(*[acme.instruction(cents, payDate="2027-04-01") for cents in (1_00, 2_00)])
+    world.run()
+    first, second = ids(waiting["payments"])
+
+    assert ids(acme.api.all("/batches", status="PROCESSING")) == [waiting["id"]]
+    assert ids(acme.api.all("/payments", status="SCHEDULED")) == [second, first]
+    assert [batch.id for batch in list_batches(Filter(company_id=None), None, limit=10).data] == [waiting["id"]]
+
+    ok(acme.api.post(f"/batches/{waiting['id']}/abort", {"paymentIds": [first]}))
+
+    assert ids(acme.api.all("/payments", status="ABORTED")) == [first]
+    assert ids(acme.api.all("/payments", status="SCHEDULED")) == [second]
+
+
+def test_a_full_page_looks_only_one_batch_further(world, acme):
+    for _ in range(110):
+        acme.batch(acme.instruction(), submit=False)
+    world.dynamodb.forget_calls()
+
+    assert ok(acme.api.get("/batches"))["nextCursor"]
+    assert sum(len(call.keys) for call in world.dynamodb.calls) == 101
 
 
 def test_events_page_in_order_and_resume_where_they_ended(world, acme):
