@@ -28,7 +28,9 @@ class Problem(Exception):
 
     @classmethod
     def of(cls, faults: Sequence[Fault]) -> "Problem":
-        more = f" There are {len(faults)} faults." if len(faults) > 1 else ""
+        # Readers stop collecting at the limit, so past it the true number is not known.
+        count = len(faults) if len(faults) < MAX_FAULTS else f"at least {MAX_FAULTS}"
+        more = f" There are {count} faults." if len(faults) > 1 else ""
         return cls(faults[0].sub_code, faults[0].detail + more, faults)
 
 

@@ -76,8 +76,12 @@ def test_only_the_first_rank_with_faults_is_reported_and_all_of_it(world, acme):
     assert world.dynamodb.items() == []
 
 
-def test_at_most_a_hundred_faults_are_listed(acme):
-    assert len(pointers(acme.post_batch(*[acme.instruction(vendor="ven_none")] * 150))) == 100
+@pytest.mark.parametrize("fault", [{"vendor": "ven_none"}, {"cents": 0}])
+def test_at_most_a_hundred_faults_are_listed(acme, fault):
+    response = acme.post_batch(*[acme.instruction(**fault)] * 150)
+
+    assert len(pointers(response)) == 100
+    assert response.json()["detail"].endswith("There are at least 100 faults.")
 
 
 @pytest.mark.parametrize(
