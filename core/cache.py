@@ -4,7 +4,8 @@ Each entry is stamped with its subject's token, taken before the store was read.
 which voids every entry of that subject, including one whose fill was still under way.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from core import redis
 from core.ids import new_token
@@ -38,6 +39,31 @@ def invalidate(subjects: Iterable[str]) -> None:
             redis.client().delete(*tokens)
 
 
+@contextmanager
+def writing_through(subject: str, value: bytes) -> Iterator[None]:
+    """Wrap a write that is conditional on what was read before, and keep `value` for `last_written` if it lands.
+
+    Of two writers that succeed, the second read the first's write and so set its token later. That holds only
+    while readers store nothing under these names.
+    """
+    token = new_token().encode()
+    with redis.best_effort():
+        redis.client().set(f"writer:{subject}", token, ex=LIFETIME_SECONDS)
+    yield
+    with redis.best_effort():
+        redis.client().set(f"written:{subject}", token + value, ex=LIFETIME_SECONDS)
+
+
+def last_written(subject: str) -> bytes | None:
+    with redis.best_effort():
+        return _unstamped(*redis.client().mget(f"writer:{subject}", f"written:{subject}"))
+    return None
+
+
+def _unstamped(token: bytes | None, entry: bytes | None) -> bytes | None:
+    return entry[len(token) :] if token and entry and entry.startswith(token) else None
+
+
 def _look_up(subjects: Sequence[str], variant: str) -> tuple[dict[str, bytes], dict[str, bytes]]:
     """Return the valid entries, and a token for each of the other subjects."""
     stored = redis.client().mget(
@@ -45,8 +71,8 @@ def _look_up(subjects: Sequence[str], variant: str) -> tuple[dict[str, bytes], d
     )
     found, missing = {}, []
     for subject, token, entry in zip(subjects, stored[::2], stored[1::2], strict=True):
-        if token and entry and entry.startswith(token):
-            found[subject] = entry[len(token) :]
+        if (value := _unstamped(token, entry)) is not None:
+            found[subject] = value
         else:
             missing.append(subject)
     if not missing:

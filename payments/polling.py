@@ -34,6 +34,7 @@ class _Cached(msgspec.Struct, array_like=True):
 
 
 _decode_cached = msgspec.msgpack.Decoder(_Cached).decode
+_decode_batch = msgspec.msgpack.Decoder(Batch).decode
 
 
 def read_payment(company_id: str, payment_id: str) -> bytes:
@@ -45,7 +46,7 @@ def read_payment(company_id: str, payment_id: str) -> bytes:
 
 def read_batch(company_id: str, batch_id: str, *, start: int = 0, limit: int = DEFAULT_LIMIT) -> Rendered:
     def load(_subjects: Sequence[str]) -> dict[str, bytes]:
-        etag, body = render_batch(reading.get_batch(company_id, batch_id), start=start, limit=limit)
+        etag, body = render_batch(_header(company_id, batch_id), start=start, limit=limit)
         return {batch_id: b"%b %b" % (etag.encode(), body)}
 
     stored = cache.read_through([batch_id], f"{_variant(company_id)}:{start}:{limit}", load)[batch_id]
@@ -99,6 +100,13 @@ def render_accepted(accepted: Accepted, *, limit: int = DEFAULT_LIMIT) -> Render
 
 def review_digest_in(etag: str) -> str:
     return etag.removeprefix("W/").strip('"').partition("-")[0]
+
+
+def _header(company_id: str, batch_id: str) -> Batch:
+    """Only publishing changes what a header shows, and it leaves a copy for the poll that follows."""
+    written = cache.last_written(batch_id)
+    batch = _decode_batch(written) if written else None
+    return batch if batch and batch.company_id == company_id else reading.get_batch(company_id, batch_id)
 
 
 def _rendered(batch: Batch, shown: presentation.BatchOut) -> Rendered:

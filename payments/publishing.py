@@ -62,10 +62,11 @@ def publish_batch(batch_id: str, payments: Sequence[Payment] = (), batch: Batch 
         before, now = msgspec.msgpack.encode(batch), clock.now()
         seen = {payment.id: batch.published[payment.index] for payment in payments}
         page = _fold(batch, payments, now)
-        if msgspec.msgpack.encode(batch) == before:
+        if (after := msgspec.msgpack.encode(batch)) == before:
             break
         try:
-            store.save(batch, *([page] if page else []))
+            with cache.writing_through(batch_id, after):
+                store.save(batch, *([page] if page else []))
         except store.Stale:
             batch = None
             continue

@@ -46,6 +46,34 @@ def test_a_fill_that_races_a_write_is_never_served(world, interruption):
     assert cache.read_through(["thing"], "v", lambda _: {"thing": b"unread"}) == {"thing": b"new"}
 
 
+def test_a_writer_that_is_slow_to_leave_its_copy_does_not_hide_a_later_write(world):
+    with cache.writing_through("thing", b"old"):
+        with cache.writing_through("thing", b"new"):
+            assert cache.last_written("thing") is None
+        assert cache.last_written("thing") == b"new"
+
+    assert cache.last_written("thing") is None
+
+
+def test_a_write_that_may_have_landed_voids_the_copy_before_it(world):
+    with cache.writing_through("thing", b"old"):
+        pass
+    with pytest.raises(TimeoutError), cache.writing_through("thing", b"new"):
+        raise TimeoutError
+
+    assert cache.last_written("thing") is None
+
+
+def test_the_header_just_written_serves_its_own_companys_next_poll(world, acme):
+    batch, other = acme.batch(*[acme.instruction()] * 2, submit=False), world.new_company()
+    ok(acme.api.post(f"/batches/{batch['id']}/abort", {"paymentIds": [batch["payments"][1]["id"]]}))
+    world.dynamodb.forget_calls()
+
+    assert ok(acme.api.get(f"/batches/{batch['id']}?limit=1"))["counts"] == {"PENDING": 1, "ABORTED": 1}
+    assert world.dynamodb.calls == []
+    assert refusal(other.api.get(f"/batches/{batch['id']}")) == (404, "NOT_FOUND")
+
+
 def test_a_batch_is_accepted_and_read_while_redis_is_away(world, acme):
     server = world.redis.connection_pool.connection_kwargs["server"]
     server.connected = False
