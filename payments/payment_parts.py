@@ -135,6 +135,7 @@ class Chore(Piece, kw_only=True):
 
     kind: ChoreKind
     decided_at: datetime
+    # Its transfer's number. A booking's case has no transfer, and uses this to tell one occasion from the next.
     transfer: int
     detail: str
     case_kind: str = ""
