@@ -75,6 +75,8 @@ class Client:
         self._simulation.trace(f"{request.method} {request.path} {request.body or ''}")
         if request.method == "POST" and len(parts := request.path.split("/")) == 4:
             self.asked[parts[2]].add(parts[3])
+        for bill in (request.body or {}).get("excludeBills", ()):
+            self.asked[bill["paymentId"]].add("exclude")
         with self._simulation.faults.process():
             headers = {"Idempotency-Key": request.key}
             response = api.request(request.method, request.path, json=request.body, headers=headers)

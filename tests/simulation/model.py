@@ -106,9 +106,10 @@ class Model:
         client = self._client
         for id, payment in self.payments.items():
             fundings, deliveries, _ = self._of(id)
-            asked = client.instructions[payment["externalId"]]
-            is_approved = self._was_asked("approve", payment)
-            if payment["amountCents"] not in (asked["amountCents"], asked["amountCents"] - 20_00 * is_approved):
+            # A replacement pays what the failed payment would have, without any bill that was left out of that.
+            asked = self.payments.get(payment["rescheduledFrom"]) or client.instructions[payment["externalId"]]
+            is_approved, may_be_less = self._was_asked("approve", payment), "exclude" in client.asked[id]
+            if payment["amountCents"] not in (asked["amountCents"], asked["amountCents"] - 20_00 * may_be_less):
                 yield f"{id} is for an amount that nobody asked for"
             if fundings and payment["amountCents"] > THRESHOLD_CENTS and not is_approved:
                 yield f"{id} is over the threshold and was never approved"
