@@ -1,7 +1,7 @@
 """A company that uses the API at random, repeats what got no answer, and remembers what it asked and was told."""
 
 from collections import Counter, defaultdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -94,6 +94,14 @@ class Client:
             self.send(Request("POST", f"/batches/{batch}/{action}", as_approver=True))
             if any(one["holdReasons"] for one in self.company.read({"id": batch})["payments"]):
                 self.send(Request("POST", f"/batches/{batch}/reject", as_approver=True))
+
+    def draft_times(self):
+        """Return when each payment was made that, as far as the company knows, is still a draft."""
+        return [
+            datetime.fromisoformat(one["createdAt"])
+            for one in self._latest.values()
+            if one["status"] == "PENDING" and one["externalId"] in self.drafted and not self.asked[one["batchId"]]
+        ]
 
     def _learn(self, request, response):
         names = {one["externalId"] for one in (request.body or {}).get("payments", ())}

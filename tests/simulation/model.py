@@ -239,6 +239,9 @@ class Model:
             ever_paid = all(
                 any(map(self._had_settled, self._moved[one["id"], "DELIVERY"])) for one in batch["payments"]
             )
+            warnings = len(letters["expiry_warning", batch["id"]])
+            if warnings > (batch["payments"][0]["externalId"] in self._client.drafted):
+                yield f"{batch['id']} got {warnings} warnings that it was a draft about to expire"
             if len(reports) != 1:
                 yield f"{batch['id']} was reported by {len(reports)} mails"
             elif reports[0].subject.startswith("Batch paid") and not ever_paid:

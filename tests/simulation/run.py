@@ -4,7 +4,7 @@ import logging
 import random as shared_random
 import sys
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from random import Random
 from types import SimpleNamespace
 from unittest import mock
@@ -43,6 +43,7 @@ _SMALL_LIMITS = {
     "payments.publishing._PAYMENTS_PER_PAGE": 2,
     "core.overdue._ENTRIES_PER_PASS": 2,
 }
+_WARN = "lifecycle.tasks.warn_of_expiry"
 _APPS_WITH_MONEY = ("rails.", "payments.", "lifecycle.", "bookkeeping.", "notifications.")
 
 
@@ -133,6 +134,7 @@ class Simulation(logging.Handler):
     def _step(self):
         choices = {self._work: 30 if self.world.messages else 0, self.client.act: 7, self._wait: 6}
         choices |= {self._beat: 2, self._provider_acts: 2, self._mishap: 1.5, self._staff_acts: 0.5}
+        choices |= {self._let_a_draft_age: 4 if self.client.draft_times() else 0}
         self.random.choices(list(choices), list(choices.values()))[0]()
 
     def _meanwhile(self):
@@ -183,6 +185,12 @@ class Simulation(logging.Handler):
         if is_long and self.by_file:
             self.run_task(EXCHANGE)
         self.run_task(WAKE)
+
+    def _let_a_draft_age(self):
+        """Random waits seldom end in the last part of the TTL, where a draft's company is warned."""
+        late = max(self.client.draft_times()) + timedelta(minutes=self.ttl_minutes * 0.75)
+        self._advance(max(0, (late - self.world.now).total_seconds()))
+        self.run_task(_WARN)
 
     def _beat(self):
         self.run_task(self.random.choice([*self.periodic, SWEEP]))
