@@ -44,6 +44,9 @@ class Port:
         if fault is not Fault.HANG:
             for writer in list(self._connections if fault is Fault.DOWN else self._hanging):
                 writer.transport.abort()
+                # The socket closes a moment later. Until then a client would still send on it.
+                with suppress(ConnectionError):
+                    await writer.wait_closed()
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._connections.add(writer)

@@ -1,5 +1,7 @@
 """The simulators behind real sockets, driven by the real adapters and the sandbox API."""
 
+import asyncio
+import select
 import socket
 import subprocess
 import sys
@@ -19,6 +21,9 @@ from rails.models import Channel
 from rails.transfers import OutcomeUnknown, Rail, Refused, State
 from sandbox.clock import SharedClock
 from sandbox.providers import channels
+from sandbox.providers.port import Port
+from sandbox.providers.simulators import Fault
+from sandbox.providers.wire import Response
 from tests.rails.conftest import notices  # noqa: F401
 from tests.rails.orders import ACCOUNT, ask, order_of, send_fully
 
@@ -114,6 +119,24 @@ def test_down_refuses_even_over_a_connection_that_was_open(server, client):
     gateway.send("bank", order_of(company="down"))
 
     assert [transfer["provider"] for transfer in transfers_of(client, "down")] == ["bank", "backup_bank", "bank"]
+
+
+def test_open_connections_are_closed_by_the_time_a_port_is_down():
+    async def answer(_request):
+        return Response(200, b"{}")
+
+    async def go_down():
+        port, loop = Port(0, answer, lambda _: False), asyncio.get_running_loop()
+        await port.set_fault(Fault.OK)
+        with socket.create_connection(("127.0.0.1", port.number)) as caller:
+            caller.setblocking(False)
+            await loop.sock_sendall(caller, b"GET / HTTP/1.1\r\n\r\n")
+            await loop.sock_recv(caller, 1000)
+            await port.set_fault(Fault.DOWN)
+            # This blocks the loop, so a close that was only scheduled never happens.
+            return select.select([caller], [], [], 2)[0]
+
+    assert asyncio.run(go_down())
 
 
 def test_hang_neither_answers_nor_acts(server, client):
