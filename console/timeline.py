@@ -10,7 +10,8 @@ from console.kit import cells
 from console.kit.blocks import Block
 from notifications.message_log import LoggedAttempt
 from notifications.outbox import State
-from payments.domain.payment import ActionKind, Payment, TimelineEntry
+from payments.domain.payment import Payment
+from payments.domain.value_objects import ActionKind, TimelineEntry
 
 
 class Lane(IntEnum):

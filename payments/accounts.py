@@ -3,7 +3,7 @@
 import msgspec
 
 from core import encryption
-from payments.domain.payment import EncryptedAccount
+from payments.domain.value_objects import EncryptedAccount
 from rails.transfers import BankAccount
 
 

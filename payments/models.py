@@ -9,8 +9,8 @@ from core import audit, clock, encryption
 from core.fields import EncryptedField
 from core.ids import new_id
 from payments.accounts import decrypt_bank_account, encrypt_bank_account
-from payments.domain.payment import EncryptedAccount
 from payments.domain.states import FundingMethod
+from payments.domain.value_objects import EncryptedAccount
 from payments.domain.verification import Authorization, HolderType, Verification
 from rails.transfers import Address, BankAccount
 

@@ -7,8 +7,9 @@ from companies.access import Caller
 from payments.domain import approving, blocks
 from payments.domain.batch import Batch
 from payments.domain.bill_numbers import is_damaged
-from payments.domain.payment import Bill, Payment, TimelineEntry
+from payments.domain.payment import Payment
 from payments.domain.states import HoldReason
+from payments.domain.value_objects import Bill, TimelineEntry
 from payments.queries import edit_history, wording
 from payments.queries.edit_history import Edits
 from payments.queries.matches import Match, overpayment_in_words, read_matches

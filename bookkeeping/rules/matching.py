@@ -8,7 +8,7 @@ from bookkeeping.models import BookBill
 from bookkeeping.rules.attention import Attention, Code
 from core.money import format_cents
 from payments.domain.bill_numbers import is_damaged, number_key
-from payments.domain.payment import Bill
+from payments.domain.value_objects import Bill
 
 # QuickBooks keeps this much of a bill's number.
 LONGEST_NUMBER = 21

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from bookkeeping.rules.attention import Attention, Code
 from bookkeeping.rules.transactions import Transaction, fee_reference_of, find_discrepancy, reference_of, split_off_fees
 from payments.domain.booking import Booking, BookingStatus
-from payments.domain.payment import ActionKind, Payment, PendingAction
+from payments.domain.payment import Payment
 from payments.domain.states import Change
+from payments.domain.value_objects import ActionKind, PendingAction
 
 ATTENTION_CASE = "booking_needs_attention"
 RETRIED = "booking_retried"

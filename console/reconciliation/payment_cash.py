@@ -9,8 +9,9 @@ from console.reconciliation.comparison import CLOCK_SLACK, Discrepancy, Mismatch
 from console.reconciliation.results import Delay, NotChecked
 from core.money import format_cents
 from ledger.accounts import Account, AccountType
-from payments.domain.payment import LedgerEntry, Payment
+from payments.domain.payment import Payment
 from payments.domain.transfer import Transfer
+from payments.domain.value_objects import LedgerEntry
 from payments.services.return_files import RETURNED_BY_FILE
 
 

@@ -12,7 +12,8 @@ from notifications.mail.records import MailRecord
 from notifications.webhooks.deliveries import WebhookRecord
 from payments.domain import postings
 from payments.domain.batch import Batch
-from payments.domain.payment import Payment, Progress
+from payments.domain.payment import Payment
+from payments.domain.value_objects import Progress
 from payments.store.daily_totals import DailyTotal
 from payments.store.event_log import EventPage, PublishedEvent
 from payments.store.idempotency import UsedIdempotencyKey

@@ -12,7 +12,8 @@ from more_itertools import chunked
 from core import store
 from payments.domain import statement_lines
 from payments.domain.batch import Batch
-from payments.domain.payment import LedgerEntry, Payment
+from payments.domain.payment import Payment
+from payments.domain.value_objects import LedgerEntry
 from payments.jobs.publishing import totals_after
 from payments.store import event_log
 from payments.store.batches import BatchItem

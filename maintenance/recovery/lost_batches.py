@@ -15,8 +15,9 @@ from core.ids import time_of
 from maintenance.recovery.listing import Listed
 from payments.domain import adoption, identity
 from payments.domain.batch import Batch, Commitment
-from payments.domain.payment import Payee, Payment, Source, TimelineEntry
+from payments.domain.payment import Payment
 from payments.domain.states import Change, DeliveryMethod, FundingMethod, Phase
+from payments.domain.value_objects import Payee, Source, TimelineEntry
 from payments.store import idempotency
 from payments.store.batches import load_batches, remove_if_abandoned, store_new_batch
 from rails import channels

@@ -2,9 +2,10 @@
 
 from notifications.mail.listing import Reason
 from payments.domain import failures, risk
-from payments.domain.payment import ActionKind, Payment
+from payments.domain.payment import Payment
 from payments.domain.pending_actions import account_of
 from payments.domain.states import AbortReason, Change, Stage
+from payments.domain.value_objects import ActionKind
 from rails import return_codes
 from rails.facts import RAILS, Destination
 from rails.transfers import FailureType, Kind, State

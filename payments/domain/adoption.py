@@ -12,10 +12,11 @@ import msgspec
 
 from core.money import format_cents
 from payments.domain import card_fees, consequences, pending_actions
-from payments.domain.payment import Collection, EncryptedAccount, Payment
+from payments.domain.payment import Payment
 from payments.domain.pending_actions import CaseKind
 from payments.domain.states import UNPAID, AbortReason, ApprovalStatus, Change, Phase
 from payments.domain.transfer import Transfer
+from payments.domain.value_objects import Collection, EncryptedAccount
 from rails.facts import DELIVERY_RAILS
 from rails.transfers import Kind, Rail, Report, State
 

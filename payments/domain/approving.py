@@ -1,8 +1,9 @@
 """Who may approve a held payment, and how many must. Its approvals are read from its timeline."""
 
 from payments.domain import vendor_edits
-from payments.domain.payment import Payment, TimelineEntry
+from payments.domain.payment import Payment
 from payments.domain.states import Change
+from payments.domain.value_objects import TimelineEntry
 
 BILLS_EXCLUDED = "bills_excluded"
 

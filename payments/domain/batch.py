@@ -12,8 +12,9 @@ import msgspec
 from core.problems import Fault, Problem
 from core.records import Record
 from payments.domain import card_fees, identity
-from payments.domain.payment import LedgerEntry, Payment, TimelineEntry
+from payments.domain.payment import Payment
 from payments.domain.states import AWAITING_APPROVAL, FINISHED, STATUS_OF, BatchStatus, Phase, Status
+from payments.domain.value_objects import LedgerEntry, TimelineEntry
 
 
 class Commitment(StrEnum):

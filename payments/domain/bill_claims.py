@@ -9,8 +9,9 @@ from more_itertools import map_reduce
 from core.records import Record, ValueObject
 from payments.domain.bill_numbers import is_damaged, loose_number_key
 from payments.domain.booking import BookingStatus
-from payments.domain.payment import Bill, Payment
+from payments.domain.payment import Payment
 from payments.domain.states import UNPAID, Phase
+from payments.domain.value_objects import Bill
 
 # Rent and the like come again with no number, so such a row is a repeat for this long only.
 _UNNUMBERED_WINDOW = timedelta(days=7)

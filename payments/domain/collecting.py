@@ -5,10 +5,11 @@ from datetime import datetime
 from core.money import format_cents
 from payments.domain import check_times, consequences, debts, pay_dates, pending_actions
 from payments.domain.failures import MESSAGES
-from payments.domain.payment import Collection, Payment
+from payments.domain.payment import Payment
 from payments.domain.pending_actions import CaseKind
 from payments.domain.states import Change
 from payments.domain.transfer import Transfer
+from payments.domain.value_objects import Collection
 from rails.transfers import FailureType, Kind, Rail, Report, State
 
 DEBT_CASES = (CaseKind.FUNDING_RETURNED, CaseKind.PAID_OUT_TWICE, CaseKind.MONEY_OWED)

@@ -5,10 +5,11 @@ from datetime import datetime
 from core.money import format_cents
 from payments.domain import pay_dates, pending_actions, returns
 from payments.domain.failures import DISPUTED, MESSAGES, failure_of
-from payments.domain.payment import ActionKind, Payment
+from payments.domain.payment import Payment
 from payments.domain.pending_actions import CaseKind
 from payments.domain.states import UNPAID, AbortReason, Change, Phase, Stage
 from payments.domain.transfer import Transfer
+from payments.domain.value_objects import ActionKind
 from rails import return_codes
 from rails.facts import ACH_RAILS, DELIVERY_RAILS, RAILS, Destination
 from rails.transfers import FailureType, Kind, Rail, Report, State

@@ -3,9 +3,10 @@
 from datetime import datetime
 
 from payments.domain import returns
-from payments.domain.payment import Collection, EncryptedAccount, Payment
+from payments.domain.payment import Payment
 from payments.domain.pending_actions import account_of
 from payments.domain.transfer import Transfer
+from payments.domain.value_objects import Collection, EncryptedAccount
 from rails import return_codes
 from rails.transfers import FailureType, Kind, Rail, State
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from payments.domain import bill_claims, identity
 from payments.domain.bill_claims import BillPayment
-from payments.domain.payment import Duplicate, Overpayment, Payment
+from payments.domain.payment import Payment
 from payments.domain.states import UNPAID
+from payments.domain.value_objects import Duplicate, Overpayment
 
 _MATCHES_KEPT = 8
 

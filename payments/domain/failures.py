@@ -5,8 +5,9 @@ from typing import Final
 
 import msgspec
 
-from payments.domain.payment import Failure, Payment
+from payments.domain.payment import Payment
 from payments.domain.states import Phase, Stage
+from payments.domain.value_objects import Failure
 from rails.transfers import FailureType, Report, State
 
 _RETRYABLE: Final = frozenset(

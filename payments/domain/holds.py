@@ -5,8 +5,9 @@ from datetime import datetime
 
 from payments.domain import consequences, vendor_edits
 from payments.domain.bill_numbers import is_damaged
-from payments.domain.payment import Duplicate, Payee, Payment
+from payments.domain.payment import Payment
 from payments.domain.states import FINISHED, ApprovalStatus, Change, HoldReason, Phase
+from payments.domain.value_objects import Duplicate, Payee
 
 _ORIGINAL_WENT_OUT = "original_went_out"
 

@@ -4,9 +4,10 @@ from datetime import datetime
 
 from payments.domain import consequences, holds, risk, vendor_edits
 from payments.domain.failures import failure_of
-from payments.domain.payment import Failure, Payment
+from payments.domain.payment import Payment
 from payments.domain.states import AbortReason, Phase, Stage
 from payments.domain.validation import DELIVERY_UNAVAILABLE, Parties, why_payee_unfit
+from payments.domain.value_objects import Failure
 from rails.transfers import FailureType, Kind
 
 

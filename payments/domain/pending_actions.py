@@ -3,8 +3,9 @@
 from datetime import datetime
 from enum import StrEnum
 
-from payments.domain.payment import ActionKind, EncryptedAccount, Payment, PendingAction
+from payments.domain.payment import Payment
 from payments.domain.transfer import Transfer
+from payments.domain.value_objects import ActionKind, EncryptedAccount, PendingAction
 from rails.transfers import Kind
 
 

@@ -9,8 +9,9 @@ from datetime import datetime
 
 from ledger.accounts import Account, AccountType, Posting, move, net, reverse
 from payments.domain import debts
-from payments.domain.payment import LedgerEntry, Payment, Progress
+from payments.domain.payment import Payment
 from payments.domain.transfer import Transfer
+from payments.domain.value_objects import LedgerEntry, Progress
 from rails.facts import RAILS
 from rails.transfers import Kind, Rail, State
 

@@ -5,10 +5,11 @@ from datetime import datetime
 from core.money import format_cents
 from payments.domain import consequences, pay_dates, pending_actions
 from payments.domain.failures import failure_of
-from payments.domain.payment import ActionKind, Payment
+from payments.domain.payment import Payment
 from payments.domain.pending_actions import CaseKind
 from payments.domain.states import UNPAID, Change, Phase, Stage
 from payments.domain.transfer import Transfer
+from payments.domain.value_objects import ActionKind
 from rails.transfers import FailureType, Kind, Report, State
 
 

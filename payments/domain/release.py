@@ -5,8 +5,9 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from payments.domain import consequences, duplicates, holds, pay_dates
-from payments.domain.payment import Duplicate, Payee, Payment
+from payments.domain.payment import Payment
 from payments.domain.states import Change, Phase
+from payments.domain.value_objects import Duplicate, Payee
 
 
 def set_dates(payment: Payment, *, zone: ZoneInfo, hold_days: int, now: datetime) -> None:

@@ -7,9 +7,10 @@ from enum import StrEnum
 import msgspec
 
 from ledger.accounts import AccountType, balance_of
-from payments.domain.payment import LedgerEntry, Payment, Progress
+from payments.domain.payment import Payment
 from payments.domain.states import DeliveryMethod, FundingMethod
 from payments.domain.transfer import Transfer
+from payments.domain.value_objects import LedgerEntry, Progress
 from rails.transfers import Kind
 
 

@@ -9,8 +9,9 @@ from datetime import datetime
 import msgspec
 
 from payments.domain import failures
-from payments.domain.payment import Payment, Progress
+from payments.domain.payment import Payment
 from payments.domain.states import FINISHED, Change, Status
+from payments.domain.value_objects import Progress
 from rails.transfers import Rail, State
 
 # The names of counts, besides the statuses of finished payments.

@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol
 
 from core.money import format_cents
 from payments.domain import card_fees
-from payments.domain.payment import Payee, Source
 from payments.domain.states import DeliveryMethod, FundingMethod
+from payments.domain.value_objects import Payee, Source
 from payments.domain.verification import ACCOUNT_UNVERIFIED, WHY_UNVERIFIED
 from rails.facts import RAILS, delivered_by, goes_by_mail
 from rails.payees import why_unfit

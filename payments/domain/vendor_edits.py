@@ -1,7 +1,8 @@
 """Which edits of a vendor concern a payment: those of the name and address for a check, else those of the account."""
 
-from payments.domain.payment import Payee, Payment
+from payments.domain.payment import Payment
 from payments.domain.states import HoldReason
+from payments.domain.value_objects import Payee
 from rails.facts import goes_by_mail
 
 

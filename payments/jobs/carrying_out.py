@@ -11,8 +11,9 @@ from django.db import DatabaseError, transaction
 from core import audit, cases, clock, metrics
 from core.models import Case
 from payments.accounts import decrypt_bank_account
-from payments.domain.payment import ActionKind, Payment, PendingAction
+from payments.domain.payment import Payment
 from payments.domain.pending_actions import CaseKind, account_of
+from payments.domain.value_objects import ActionKind, PendingAction
 from payments.models import AccountHolder, FundingSource, Vendor
 from payments.store import blocks
 from rails.transfers import Kind

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from core import metrics
 from payments.domain import failures
-from payments.domain.payment import LedgerEntry, Payment, Progress, TimelineEntry
+from payments.domain.payment import Payment
 from payments.domain.states import STATUS_OF, Change, Phase
+from payments.domain.value_objects import LedgerEntry, Progress, TimelineEntry
 from rails.transfers import Rail
 
 

@@ -5,8 +5,9 @@ import msgspec
 from core import clock
 from payments.accounts import decrypt_bank_account, encrypt_bank_account
 from payments.domain import pending_actions, reports
-from payments.domain.payment import ActionKind, Payment
+from payments.domain.payment import Payment
 from payments.domain.transfer import Transfer
+from payments.domain.value_objects import ActionKind
 from payments.jobs import withdrawals
 from rails.transfers import Report
 

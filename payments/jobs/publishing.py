@@ -20,8 +20,9 @@ from payments.domain import failures, identity, statement_lines, tallies
 from payments.domain.batch import Batch
 from payments.domain.events import Event
 from payments.domain.milestones import Delays, take_milestones
-from payments.domain.payment import LedgerEntry, Payment, TimelineEntry
+from payments.domain.payment import Payment
 from payments.domain.states import STAGE_OF, STATUS_OF, Change, Phase
+from payments.domain.value_objects import LedgerEntry, TimelineEntry
 from payments.jobs import auditing, event_metrics
 from payments.store import chunks, event_log
 from payments.store import tallies as stored_tallies

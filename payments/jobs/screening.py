@@ -6,8 +6,9 @@ from datetime import datetime
 from payments import listeners
 from payments.domain import duplicates, holds
 from payments.domain.duplicates import Ahead, Books
-from payments.domain.payment import Duplicate, Payment
+from payments.domain.payment import Payment
 from payments.domain.states import UNSENT, HoldReason
+from payments.domain.value_objects import Duplicate
 from payments.store import bill_claims, paid_amounts, parties
 
 

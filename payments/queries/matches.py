@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from core.money import format_cents
 from payments.domain import bill_claims
-from payments.domain.payment import Bill, Duplicate, Overpayment, Payment
+from payments.domain.payment import Payment
 from payments.domain.states import UNPAID, Status
+from payments.domain.value_objects import Bill, Duplicate, Overpayment
 from payments.store.payments import load_payments
 
 _STANDING = {

@@ -12,8 +12,9 @@ from core.problems import NotFound
 from payments.domain import identity
 from payments.domain.aborting import Verdict
 from payments.domain.batch import Accepted, Batch
-from payments.domain.payment import Payment, TimelineEntry
+from payments.domain.payment import Payment
 from payments.domain.states import STATUS_OF, Phase
+from payments.domain.value_objects import TimelineEntry
 from payments.queries import presentation
 from payments.queries.resources import BatchOut, NotAborted, PaymentOut, PaymentStatusOut
 from payments.store import chunks, event_counts

@@ -8,9 +8,10 @@ from core import audit, clock, tracing
 from core.ids import new_id
 from payments.domain import identity, release
 from payments.domain.batch import Accepted, Batch, Skipped
-from payments.domain.payment import Bill, Payment, TimelineEntry
+from payments.domain.payment import Payment
 from payments.domain.states import Change, FundingMethod, Phase
 from payments.domain.validation import Parties
+from payments.domain.value_objects import Bill, TimelineEntry
 from payments.jobs import dispatching, screening
 from payments.services.instructions import Instruction
 from payments.services.validating import Locate, in_payments_list, validate

@@ -10,9 +10,10 @@ from core import clock, store
 from core.money import format_cents
 from core.problems import Conflict, Fault, PreconditionFailed, Problem
 from payments.domain import collecting, debts, pending_actions
-from payments.domain.payment import Collection, Payment, Source
+from payments.domain.payment import Payment
 from payments.domain.pending_actions import CaseKind
 from payments.domain.states import FundingMethod
+from payments.domain.value_objects import Collection, Source
 from payments.domain.verification import ACCOUNT_UNVERIFIED, WHY_UNVERIFIED
 from payments.jobs import auditing, status_sync, updating
 from payments.jobs.updating import PaymentChange

@@ -11,8 +11,9 @@ from core.api.inputs import Id, Input, Metadata, text
 from core.ids import new_id
 from payments.domain import identity
 from payments.domain.batch import Accepted, Batch
-from payments.domain.payment import Failure, Payee, Payment, TimelineEntry
+from payments.domain.payment import Payment
 from payments.domain.states import FundingMethod, Phase
+from payments.domain.value_objects import Failure, Payee, TimelineEntry
 from payments.services.instructions import MAX_CENTS
 
 Label = Annotated[str, text(100, min_length=0)]

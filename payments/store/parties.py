@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 
 from core import sql
-from payments.domain.payment import EncryptedAccount, Payee, Source
 from payments.domain.states import FundingMethod
 from payments.domain.validation import Parties, Terms
+from payments.domain.value_objects import EncryptedAccount, Payee, Source
 from payments.domain.verification import MAY_BE_DEBITED, HolderType
 from payments.models import BlockedAccount, FundingSource, Vendor
 from rails.transfers import Address

@@ -12,7 +12,7 @@ from core import encryption
 from maintenance import key_rotation
 from maintenance.management.commands import rotate_keys
 from payments.accounts import decrypt_bank_account
-from payments.domain.payment import ActionKind
+from payments.domain.value_objects import ActionKind
 from payments.jobs import carrying_out
 from payments.store.payments import load_payments
 from rails.adapters import registry

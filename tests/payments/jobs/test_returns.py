@@ -4,7 +4,7 @@ import pytest
 
 from core.models import Case
 from payments.domain import returns
-from payments.domain.payment import ActionKind
+from payments.domain.value_objects import ActionKind
 from payments.jobs import carrying_out, status_sync
 from payments.models import BlockedAccount
 from payments.services import staff_resolutions
