@@ -96,5 +96,6 @@ urlpatterns = [
     path("new-password/<uidb64>/<token>/", login.NewPassword.as_view(), name="new_password"),
     path("invitation/<uidb64>/<token>/", login.Invitation.as_view(), name="invitation"),
     path("remittance/", remittance.Remittance.as_view(), name="remittance"),
+    path("batches/<slug:batch_id>/", batches.BatchLink.as_view(), name="batch_link"),
     path("companies/<slug:company_id>/", include(_OF_COMPANY)),
 ]

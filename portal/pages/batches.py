@@ -2,9 +2,10 @@
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 
 from companies.models import PersonRole
-from core.problems import Problem
+from core.problems import NotFound, Problem
 from notifications.mail.content import counted
 from payments.domain import identity, replacement
 from payments.domain.aborting import Verdict
@@ -13,11 +14,11 @@ from payments.domain.states import UNSENT, Phase
 from payments.services import abort, drafts
 from payments.services.approvers import may_decide
 from payments.store import chunks
-from payments.store.batches import get_batch
+from payments.store.batches import find_batch, get_batch
 from payments.store.payments import load_payments
 from portal import paging, reviewing
 from portal.progress import GROUPS, groups_of
-from portal.views import CompanyPage
+from portal.views import CompanyPage, PersonPage
 
 _MOST_FAULTS = 5
 _MOST_SKIPPED = 20
@@ -59,6 +60,16 @@ class BatchPage(CompanyPage):
             return asked if asked in GROUPS else "all"
         is_approver = self.membership.has_role(PersonRole.APPROVE) and may_decide(self.caller, batch)
         return "held" if is_approver and batch.awaits_approval else "all"
+
+
+class BatchLink(PersonPage):
+    """The link that `billpay pay` prints. Its key does not tell it the company's id."""
+
+    def get(self, request: HttpRequest, batch_id: str) -> HttpResponse:
+        batch = find_batch(batch_id)
+        if batch is None or not any(own.company_id == batch.company_id for own in self.memberships):
+            raise NotFound("batch")
+        return redirect("portal:batch", batch.company_id, batch.id)
 
 
 class SubmitDraft(CompanyPage):

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from settings.cli import main
 from terminal import client, connection, following
+from tests.portal.client import Person
 from tests.sandbox.paying import key_of
 from tests.support.driver import application_in_test_transaction, ok
 from tests.support.samples import CHECKOUT
@@ -95,6 +96,18 @@ def test_a_workbook_ends_with_what_was_paid_scheduled_held_and_failed(world, ter
     for line in ("Paid: 1 payment, $10", "Scheduled: 1 payment, $20", "Held: 1 payment, $30", "Failed: 1 payment, $40"):
         assert line in run.output
     assert run.output.count("damaged bill number") == 2
+
+
+def test_the_link_to_a_held_batch_opens_for_the_companys_people_only(world, terminal):
+    ok(world.operator.patch(f"/ops/v1/companies/{terminal.company.id}", json={"approvalThresholdCents": 0}))
+    world.advance(2)
+    approver = Person.of(terminal.company, "approve")
+    outsider = Person.of(world.new_company(), "approve")
+
+    link = terminal.pay(terminal.bill(), "--yes").output.split()[-1].removeprefix("http://localhost")
+
+    assert "Approve the ticked payments" in approver.get(link, follow=True).text
+    assert outsider.get(link).status_code == 404
 
 
 def test_the_exit_code_tells_held_from_still_on_its_way(world, terminal):
