@@ -53,6 +53,12 @@ def name_of(actor: str) -> str | None:
     return ApiKey.objects.filter(pk=actor).values_list("name", flat=True).first() if actor.startswith("key_") else None
 
 
+def describe_actor(actor: str) -> str:
+    """Name any actor in a sentence. A key's name alone would pass for a person's."""
+    key_name = name_of(actor)
+    return f"the key “{key_name}”" if key_name else audit.name_of(actor)
+
+
 def find_valid(secret: str) -> ApiKey | None:
     key = _by_digest(_digest(secret))
     return key if key and is_valid(key) else None

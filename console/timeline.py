@@ -1,11 +1,12 @@
 """A payment's history, laid out in lanes, with each decision beside what came of it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
 from typing import NamedTuple
 
+from companies.keys import describe_actor
 from console.kit import cells
 from console.kit.blocks import Block
 from notifications.message_log import LoggedAttempt
@@ -83,9 +84,8 @@ class Timeline(Block):
     template = "console/blocks/timeline.html"
 
 
-def draw(payment: Payment, messages: Sequence[LoggedAttempt], names: Mapping[str, str]) -> Timeline:
-    """`names` gives the names of actors that are known by an id."""
-    rows = list(_own_rows(payment, names))
+def draw(payment: Payment, messages: Sequence[LoggedAttempt]) -> Timeline:
+    rows = list(_own_rows(payment))
     for message in messages:
         # A webhook for each event would double the rows, so those that went well share the event's.
         about = cells.words(message.about.removeprefix("payment."))
@@ -105,12 +105,12 @@ def draw(payment: Payment, messages: Sequence[LoggedAttempt], names: Mapping[str
     return Timeline("Timeline", rows, note=f"Trace id {payment.trace_id}.{key}")
 
 
-def _own_rows(payment: Payment, names: Mapping[str, str]) -> Iterator[Row]:
+def _own_rows(payment: Payment) -> Iterator[Row]:
     routing: Row | None = None
     waiting = {action.detail for action in payment.pending_actions}
     for entry in payment.timeline:
         detail = f"{entry.detail} “{entry.comment}”" if entry.comment else entry.detail
-        step = Step(cells.words(entry.type), detail, names.get(entry.actor or "", entry.actor))
+        step = Step(cells.words(entry.type), detail, entry.actor and describe_actor(entry.actor))
         lane = _lane_of(entry, payment)
         tone = next((tone for tone, types in _TONES.items() if entry.type in types), "busy")
         if routing and lane is Lane.CHANNELS:
@@ -138,7 +138,7 @@ def _lane_of(entry: TimelineEntry, payment: Payment) -> Lane:
     )
     if entry.type in _FROM_CHANNELS or is_undone:
         return Lane.CHANNELS
-    return Lane.API if entry.actor and entry.actor.startswith(("key_", "staff:", "operator")) else Lane.WORKERS
+    return Lane.API if entry.actor and entry.actor.startswith(("key_", "usr_", "staff:", "operator")) else Lane.WORKERS
 
 
 def _message_row(message: LoggedAttempt) -> Row:

@@ -8,6 +8,7 @@ from itertools import islice
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
+from companies.keys import describe_actor
 from companies.models import Company
 from company_forms import exports, replacements
 from console.kit import cells
@@ -221,7 +222,7 @@ class Batches(Section):
             rows = [(skip.vendor, cells.money(skip.net_cents), skip.reason) for skip in skipped[:MOST_SHOWN]]
             blocks.append(Table(f"{cells.counted(len(skipped), 'vendor')} skipped", ["Vendor", "Net>", "Why"], rows))
         company = common.company_link(item.company_id, common.company_names([item.company_id])[item.company_id])
-        maker = common.key_names([item.created_by]).get(item.created_by, item.created_by)
+        maker = describe_actor(item.created_by)
         made = f"made by {maker} on {item.created_at:%Y-%m-%d at %H:%M}"
         return Page(
             self.name_of(item),

@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest
 
-from companies.models import ApiKey, Company
+from companies.models import Company
 from company_forms.terms import bill_numbers, route_of
 from console.kit import cells
 from console.kit.blocks import Link, Table
@@ -76,12 +76,6 @@ def company_link(company_id: str, name: str) -> str:
 
 def company_names(company_ids: Iterable[str]) -> dict[str, str]:
     return dict(Company.objects.filter(pk__in=set(company_ids)).values_list("pk", "name"))
-
-
-def key_names(actors: Iterable[str | None]) -> dict[str, str]:
-    """Return how to name those actors that are API keys."""
-    found = ApiKey.objects.filter(pk__in={actor for actor in actors if actor}).values_list("pk", "name")
-    return {key_id: f"the key “{name}”" for key_id, name in found}
 
 
 def fee_of(payment: Payment) -> str:

@@ -97,10 +97,9 @@ class Payments(Section):
     def page(self, request: HttpRequest, item: Payment) -> Page:
         situation = situation_of(item)
         last = situation.replacement
-        names = common.key_names(entry.actor for entry in item.timeline)
         return Page(
             self.name_of(item),
-            [*_cases(item), timeline.draw(item, message_log.of_payment(item), names), *_facts(item), *_tables(item)],
+            [*_cases(item), timeline.draw(item, message_log.of_payment(item)), *_facts(item), *_tables(item)],
             badge=common.status_badge(item),
             subtitle=cells.several([common.company_link(item.company_id, item.company_name), cells.code(item.id)]),
             lead=explain(item, situation),

@@ -25,7 +25,11 @@ class Scope(ActionForm):
 
     def review(self) -> Sequence[Block]:
         rows = [
-            (cells.moment(run.at), run.actor, *map(run.details.get, ("checked", "found", "not_checked")))
+            (
+                cells.moment(run.at),
+                run.actor_name or run.actor,
+                *map(run.details.get, ("checked", "found", "not_checked")),
+            )
             for run in AuditEntry.objects.filter(subject=_SUBJECT).order_by("-pk")[:5]
         ]
         age = (gauges.last_reconciliation_age_seconds.read() or {}).get("")

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from companies.keys import describe_actor
 from notifications.mail import listing, reasons
 from notifications.mail.content import BAD, WARNING, Block, Email, NothingToSend, Row, Table, counted, long_date
 from notifications.mail.context import MailContext
@@ -140,10 +141,6 @@ def _payments(notice: Notice) -> list[Payment]:
     return load_payments(sorted(notice.payment_ids))
 
 
-def _actor(actor: str, key_names: dict[str, str]) -> str:
-    return f"the key “{key_names[actor]}”" if actor in key_names else actor
-
-
 def _why_debit_came_back(payment: Payment) -> Reason:
     funding = payment.latest(Kind.FUNDING)
     code = return_codes.lookup(funding.code if funding else None)
@@ -153,8 +150,7 @@ def _why_debit_came_back(payment: Payment) -> Reason:
 def _about_edits(
     context: MailContext, title: str, opening: str, edits: Sequence[Edit], row: Callable[[Edit, str], Row]
 ) -> Email:
-    names = dict(context.company.api_keys.values_list("id", "name"))
-    rows = [row(edit, f"By {_actor(edit['changedBy'], names)}") for edit in edits[:_EDITS_LISTED]]
+    rows = [row(edit, f"By {describe_actor(edit['changedBy'])}") for edit in edits[:_EDITS_LISTED]]
     if more := edits[_EDITS_LISTED:]:
         rows.append(Row("Further changes, which your events list", f"{len(more):,}"))
     vendor_count = len({edit["vendorId"] for edit in edits})

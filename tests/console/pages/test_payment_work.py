@@ -11,6 +11,7 @@ from core import counters
 from core.models import AuditEntry, Case
 from payments.store.payments import load_payments
 from tests.console.client import page_of, text_of
+from tests.portal.client import Person
 from tests.support.driver import ok
 
 PAYMENTS = "/admin/console/payments/"
@@ -317,3 +318,14 @@ def test_the_dashboard_reports_from_counters_and_outlives_redis(world, acme, ope
         assert "insufficient_funds Issuer declined 1" in shown
     world.redis.connection_pool.connection_kwargs["server"].connected = False
     assert "Redis does not answer" in operator.read("/admin/")
+
+
+def test_what_a_person_did_in_the_portal_bears_their_name(acme, staff):
+    batch = acme.batch(acme.instruction(), submit=False)
+    clerk = Person.of(acme, "submit", name="Pat Clerk")
+    clerk.send("stop_batch", batch["id"])
+    _, form = clerk.preview("pay", vendor=acme.vendor(), amount="5", funding_source_id=acme.bank, delivery_method="ACH")
+    clerk.send("pay", **form)
+
+    assert "Aborted by Pat Clerk" in staff.read(page_of(batch["payments"][0]))
+    assert "made by Pat Clerk" in staff.read(page_of(acme.api.all("/batches")[0]))

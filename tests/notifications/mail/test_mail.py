@@ -20,6 +20,7 @@ from payments.domain.states import AbortReason, Change
 from payments.jobs import publishing, updating
 from payments.store.payments import load_payments
 from tests.notifications.outside import COMPANY, html_of, mail_to, subjects
+from tests.portal.client import Person
 from tests.support.driver import ok
 
 VENDOR = "vendor@example.com"
@@ -197,6 +198,14 @@ def test_edited_accounts_are_told_together_and_a_later_edit_apart(world, acme):
 
     assert subjects() == ["Vendor bank account changed: 2 vendors", "Vendor bank account changed: North"]
     assert "North: now ends in 0002\n    By the key “Import job”" in mail_to(COMPANY)[1].body
+
+
+def test_an_edit_in_the_portal_is_told_with_its_editors_name(world, acme):
+    clerk = Person.of(acme, "submit", name="Pat Clerk")
+    clerk.fill("edit_vendor", acme.vendor(), routing_number="021000021", account_number="77770001")
+    world.run(3)
+
+    assert "now ends in 0001\n    By Pat Clerk" in mail_to(COMPANY)[0].body
 
 
 def test_an_expired_draft_gets_one_mail(world, acme):
