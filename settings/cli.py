@@ -17,7 +17,7 @@ class _WithManagementCommands(click.Group):
         return super().get_command(context, name) or _management_command(name)
 
 
-@click.group(cls=_WithManagementCommands, epilog="Any other name runs that Django command; `billpay help` lists them.")
+@click.group(cls=_WithManagementCommands, epilog="Any other name runs that Django command, such as `changepassword`.")
 @click.version_option(package_name="billpay")
 @click.option(
     "--sandbox",
@@ -106,6 +106,11 @@ main.add_command(pay)
 main.add_command(_management_command("setup", "Create or update the SQL schema and the DynamoDB table."))
 main.add_command(_management_command("dump", "Print a payment, a batch or a company as JSON lines."))
 main.add_command(_management_command("recount", "Work out the dashboard's totals anew, after a restore."))
+main.add_command(_management_command("recover", "Catch up with the providers after a restore."))
+main.add_command(_management_command("reconcile", "Compare the records with the providers and QuickBooks."))
+main.add_command(_management_command("rotate-keys", "Encrypt what is stored with the newest key."))
+main.add_command(_management_command("createsuperuser", "Make a staff login that may do everything."))
+main.add_command(_management_command("enrol", "Print a link with which staff set up an authenticator."))
 
 
 def _load_django() -> None:
