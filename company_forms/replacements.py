@@ -44,7 +44,7 @@ class NewTerms(ActionForm):
 
 
 def _was_refused_by_source(payment: Payment) -> bool:
-    return bool(payment.transfers) and payment.transfers[0].state in (State.DECLINED, State.RETURNED)
+    return bool(payment.transfers) and payment.first_funding.state in (State.DECLINED, State.RETURNED)
 
 
 class Rescheduling(NewTerms):

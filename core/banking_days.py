@@ -1,6 +1,6 @@
 """Days on which the Federal Reserve settles ACH."""
 
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo
 
@@ -13,6 +13,10 @@ _DAY = timedelta(days=1)
 @cache
 def _fed_holidays(year: int) -> frozenset[date]:
     return frozenset(holidays.financial_holidays("XFED", years=year))
+
+
+def fed_date(at: datetime) -> date:
+    return at.astimezone(FED_TIME_ZONE).date()
 
 
 def is_banking_day(day: date) -> bool:

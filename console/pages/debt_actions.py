@@ -12,7 +12,6 @@ from console.pages.payment_actions import AboutPayment
 from core import clock
 from core.money import format_cents
 from payments.domain import collecting, debts
-from payments.domain.pending_actions import account_of
 from payments.domain.states import FundingMethod
 from payments.services import debts as debt_services
 
@@ -27,7 +26,7 @@ class AboutDebt(AboutPayment):
         payment = self.target
         facts = {
             "Owed": format_cents(debts.owed_cents(payment)),
-            "Dispute": "Still open. If it is won, this is undone." if payment.transfers[0].has_open_dispute else "",
+            "Dispute": "Still open. If it is won, this is undone." if payment.first_funding.has_open_dispute else "",
         }
         return [*super().review(), Facts("", facts)]
 
@@ -42,7 +41,7 @@ class CollectionTerms(AboutDebt):
         field: Any = self.fields["funding_source_id"]
         field.choices = pickers.source_choices(payment.company_id, method=FundingMethod.BANK_ACCOUNT)
         self.initial["funding_source_id"] = debts.last_source_id(payment)
-        last_account = account_of(payment, (debts.debits_made(payment) or payment.transfers)[-1])
+        last_account = payment.account_of((debts.debits_made(payment) or payment.transfers)[-1])
         why = last_account and debts.why_not_present_again(payment, last_account, clock.now())
         self.fields["authorization"].help_text = (
             f"{why} Name the company's consent to this debit, such as a letter and its date."

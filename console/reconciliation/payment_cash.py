@@ -52,7 +52,7 @@ def cash_in(entries: Iterable[LedgerEntry], channel: str) -> int:
 
 def _cash_since(payment: Payment, channel: str, since: datetime) -> list[int]:
     """Return what our entries may come to. For an older payment, the first of them may be late news of earlier days."""
-    if not payment.transfers or payment.transfers[0].created_at >= since:
+    if not payment.transfers or payment.first_funding.created_at >= since:
         return [cash_in(payment.ledger_entries, channel)]
     recent = [cash_in([entry], channel) for entry in payment.ledger_entries if entry.at >= since - 2 * CLOCK_SLACK]
     return list(accumulate(reversed(recent), initial=0))[::-1]

@@ -3,7 +3,6 @@
 from notifications.mail.listing import Reason
 from payments.domain import failures, risk
 from payments.domain.payment import Payment
-from payments.domain.pending_actions import account_of
 from payments.domain.states import AbortReason, Change, Stage
 from payments.domain.value_objects import ActionKind
 from rails import return_codes
@@ -81,7 +80,7 @@ def blocks(payment: Payment) -> list[str]:
     """Name the accounts that were blocked because of this payment."""
     notes = []
     for transfer in payment.transfers:
-        if ActionKind.BLOCK_ACCOUNT in transfer.noted and (account := account_of(payment, transfer)):
+        if ActionKind.BLOCK_ACCOUNT in transfer.noted and (account := payment.account_of(transfer)):
             owner = "The vendor's" if transfer.kind is Kind.DELIVERY else "Your"
             is_card = RAILS[transfer.rail].destination is Destination.CARD
             notes.append(f"{owner} {'card' if is_card else f'account ending {account.last4}'} is now blocked.")

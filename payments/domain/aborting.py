@@ -25,18 +25,17 @@ class Verdict(StrEnum):
     COMPANY_FLAG_OFF = "COMPANY_FLAG_OFF"
 
 
-def decide_requested(*, status: Status, awaits_approval: bool, is_card_funded: bool) -> Verdict:
-    if status in _STOPPABLE:
-        return Verdict.CARD_AWAITS_APPROVAL if awaits_approval and is_card_funded else Verdict.ABORT
-    if status is Status.IN_FLIGHT:
-        return Verdict.IN_FLIGHT
-    return Verdict.ALREADY_ABORTED if status is Status.ABORTED else Verdict.ALREADY_FINISHED
-
-
 def decide_for(payment: Payment) -> Verdict:
-    return decide_requested(
-        status=payment.status, awaits_approval=payment.awaits_approval, is_card_funded=payment.is_card_funded
-    )
+    """Return whether a request may abort the payment and, if not, why."""
+    if payment.status is Status.IN_FLIGHT:
+        return Verdict.IN_FLIGHT
+    if payment.status is Status.ABORTED:
+        return Verdict.ALREADY_ABORTED
+    if payment.status not in _STOPPABLE:
+        return Verdict.ALREADY_FINISHED
+    if payment.awaits_approval and payment.is_card_funded:
+        return Verdict.CARD_AWAITS_APPROVAL
+    return Verdict.ABORT
 
 
 def has_stoppable_payments(batch: Batch) -> bool:
@@ -46,7 +45,7 @@ def has_stoppable_payments(batch: Batch) -> bool:
 def decide_expiry(
     *, status: str, awaits_approval: bool, waiting_since: datetime | None, now: datetime, ttl: timedelta
 ) -> Verdict:
-    """Return whether a payment has waited too long. The sweep asks of the index, and the abort of the payment."""
+    """Return whether a payment has waited too long. It takes plain values, so that an index entry is judged alike."""
     if status != Status.PENDING:
         return Verdict.NOT_PENDING
     if awaits_approval:

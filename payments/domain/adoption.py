@@ -34,7 +34,7 @@ class FoundTransfer(NamedTuple):
     kind: Kind
     channel: str
     report: Report
-    # The far side, where the provider names it.
+    # The counterparty's, if the provider names it.
     account: EncryptedAccount | None = None
 
     @property
@@ -67,12 +67,17 @@ def adopt(payment: Payment, found: Sequence[FoundTransfer], take_report: TakeRep
 def principal_of(funding_cents: int, basis_points: int) -> int:
     """Return the amount that comes to `funding_cents` with its card fee."""
     near = funding_cents * 10_000 // (10_000 + basis_points)
-    return near + (near + card_fees.fee_on(near, basis_points) < funding_cents)
+    falls_short = near + card_fees.fee_on(near, basis_points) < funding_cents
+    return near + 1 if falls_short else near
 
 
 def _as_settled(report: Report) -> Report:
-    known = {"amount_cents": report.amount_cents, "reference": report.reference, "trace_number": report.trace_number}
-    return Report(state=State.SETTLED, **known)  # type: ignore[arg-type]
+    return Report(
+        state=State.SETTLED,
+        amount_cents=report.amount_cents,
+        reference=report.reference,
+        trace_number=report.trace_number,
+    )
 
 
 def _counterpart(payment: Payment, theirs: FoundTransfer, take_report: TakeReport, now: datetime) -> Transfer:
@@ -133,9 +138,8 @@ def _add_funding(payment: Payment, theirs: FoundTransfer, now: datetime) -> Tran
     payment.is_screened = True
     if payment.phase not in (Phase.FUNDING, Phase.FUNDING_AWAITING_APPROVAL):
         payment.apply(Change.FUNDING_STARTED, now, _INFERRED)
-    rail = Rail.CARD_CHARGE if payment.is_card_funded else Rail.ACH_DEBIT
     fee_cents = theirs.cents - payment.amount_cents
-    return payment.add_transfer(Kind.FUNDING, rail, now, cents=theirs.cents, fee_cents=fee_cents)
+    return payment.add_transfer(Kind.FUNDING, payment.funding_rail, now, cents=theirs.cents, fee_cents=fee_cents)
 
 
 def _add_delivery(payment: Payment, theirs: FoundTransfer, now: datetime) -> Transfer:
@@ -151,9 +155,8 @@ def _add_refund(payment: Payment, theirs: FoundTransfer, now: datetime) -> Trans
     if payment.phase not in UNPAID:
         payment.abort(AbortReason.LOST_IN_RESTORE, now)
     pending_actions.close_cases(payment, CaseKind.REFUND_FAILED, now, "It was sent again.")
-    rail = Rail.CARD_REFUND if payment.is_card_funded else Rail.ACH_CREDIT
-    fee_cents = min(payment.transfers[0].fee_cents, theirs.cents)
-    return payment.add_transfer(Kind.REFUND, rail, now, cents=theirs.cents, fee_cents=fee_cents)
+    fee_cents = min(payment.first_funding.fee_cents, theirs.cents)
+    return payment.add_transfer(Kind.REFUND, payment.refund_rail, now, cents=theirs.cents, fee_cents=fee_cents)
 
 
 def _add_collection(payment: Payment, theirs: FoundTransfer, now: datetime) -> Transfer:

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from core.banking_days import FED_TIME_ZONE
+from core.banking_days import fed_date
 from core.money import format_cents
 from payments.domain import check_times, collecting, consequences, pending_actions, returns
 from payments.domain.failures import why_unfunded
@@ -46,7 +46,7 @@ def begin(transfer: Transfer, now: datetime) -> int:
     valid_for = RAILS[transfer.rail].valid_for
     # A repeat of an attempt that is in doubt must carry the same date.
     if valid_for and transfer.is_untaken:
-        transfer.valid_until = now.astimezone(FED_TIME_ZONE).date() + valid_for
+        transfer.valid_until = fed_date(now) + valid_for
     transfer.attempts += 1
     transfer.open_attempts.append(transfer.attempts)
     transfer.attempted_at = now
@@ -76,7 +76,7 @@ def record_silence(payment: Payment, transfer: Transfer, now: datetime) -> None:
 def record_not_made(payment: Payment, transfer: Transfer, attempt: int, now: datetime) -> None:
     """Take back an attempt that there was no time to make."""
     if transfer.is_unconfirmed and attempt in transfer.open_attempts:
-        transfer.open_attempts.remove(attempt)
+        transfer.close_attempt(attempt)
         transfer.next_check_at = now
         _give_up_if_unfunded(payment, transfer, now)
 
@@ -85,7 +85,7 @@ def record_refusal(payment: Payment, transfer: Transfer, attempt: int, now: date
     """Note that an attempt was certainly not taken."""
     if not transfer.is_unconfirmed:
         return
-    transfer.open_attempts = [number for number in transfer.open_attempts if number != attempt]
+    transfer.close_attempt(attempt)
     transfer.next_check_at = check_times.next_attempt(transfer, now)
     if transfer.channel and transfer.channel not in transfer.refused_by:
         transfer.refused_by.append(transfer.channel)
@@ -104,7 +104,7 @@ def record_rate_limit(payment: Payment, transfer: Transfer, attempt: int, wait: 
     if now - since > _RATE_LIMIT_PATIENCE:
         record_refusal(payment, transfer, attempt, now)
     elif attempt in transfer.open_attempts:
-        transfer.open_attempts.remove(attempt)
+        transfer.close_attempt(attempt)
         transfer.next_check_at = now + wait
         _give_up_if_unfunded(payment, transfer, now)
 
@@ -113,7 +113,7 @@ def record_lack_of_cover(payment: Payment, transfer: Transfer, attempt: int, now
     """The payout waits for as long as it takes: failing it would only start a refund that is not covered either."""
     if not transfer.is_unconfirmed:
         return
-    transfer.open_attempts = [number for number in transfer.open_attempts if number != attempt]
+    transfer.close_attempt(attempt)
     transfer.refused_since = None
     transfer.next_check_at = check_times.back_off(transfer.created_at, now)
     summary = (
@@ -185,7 +185,7 @@ def _outlasts_a_pause(payment: Payment, transfer: Transfer, now: datetime) -> bo
     """A first debit or charge does not: its payment fails with no money moved, and can be rescheduled."""
     if transfer.kind is not Kind.FUNDING:
         return True
-    return transfer.number > 0 and now - payment.transfers[0].created_at < returns.PRESENTMENT_WINDOW
+    return transfer.number > 0 and now - payment.first_funding.created_at < returns.PRESENTMENT_WINDOW
 
 
 def _give_up_if_refused_for_long(payment: Payment, transfer: Transfer, now: datetime) -> None:
@@ -207,7 +207,9 @@ def _give_up_if_unfunded(payment: Payment, transfer: Transfer, now: datetime) ->
 
 def _give_up(payment: Payment, transfer: Transfer, now: datetime, why: Report) -> None:
     consequences.withdraw(payment, transfer, now)
-    follow = collecting.follow if payment.collection_of(transfer) else consequences.did_not_go_through
-    follow(payment, transfer, why, now)
+    if payment.collection_of(transfer):
+        collecting.apply_outcome(payment, transfer, why, now)
+    else:
+        consequences.did_not_go_through(payment, transfer, why, now)
     consequences.move_collected_money(payment, now)
     collecting.review(payment, now)

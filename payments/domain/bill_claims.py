@@ -105,7 +105,7 @@ def paid_by(parts: Iterable[BillPayment]) -> int:
     return paid
 
 
-def account_of(payment: Payment) -> str:
+def payee_fingerprint(payment: Payment) -> str:
     return payment.payee.account.fingerprint if payment.payee.account else ""
 
 
@@ -116,7 +116,7 @@ def _bill_payment(payment: Payment, indexes: Sequence[int]) -> BillPayment:
     return BillPayment(
         payment_id=payment.id,
         vendor_id=payment.vendor_id,
-        account=account_of(payment),
+        account=payee_fingerprint(payment),
         template_id=payment.template_id,
         cents=cents,
         total_cents=total,

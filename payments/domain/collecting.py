@@ -32,8 +32,8 @@ def write_off(payment: Payment, now: datetime, *, actor: str) -> None:
     review(payment, now)
 
 
-def follow(payment: Payment, transfer: Transfer, report: Report, now: datetime) -> None:
-    """Take in the end of a collection or a reimbursement."""
+def apply_outcome(payment: Payment, transfer: Transfer, report: Report, now: datetime) -> None:
+    """Act on a collection or a reimbursement that has ended."""
     what = f"The {transfer.kind.lower()} of {format_cents(transfer.amount_cents)}"
     is_collection = transfer.kind is Kind.COLLECTION
     if transfer.state is State.SETTLED:
@@ -83,7 +83,7 @@ def review(payment: Payment, now: datetime) -> None:
         payment.note("write_off_reversed", now, f"{format_cents(recovered)} of the write-off has been recovered.")
     if owed := debts.owed_cents(payment):
         if not pending_actions.has_any_open_case(payment, *DEBT_CASES, CaseKind.CHARGE_DISPUTED):
-            cause = "The dispute was lost" if payment.transfers[0].disputed_cents else "More was paid out than came in"
+            cause = "The dispute was lost" if payment.first_funding.disputed_cents else "More was paid out than came in"
             summary = f"{cause}, so the company owes {format_cents(owed)}."
             pending_actions.open_another_case(payment, CaseKind.MONEY_OWED, now, summary)
     else:
@@ -108,9 +108,8 @@ def _reimburse(payment: Payment, now: datetime) -> None:
         cents = min(debts.balance_cents(payment), debts.kept_cents(payment, collection))
         is_held = payment.transfers[collection.debit].next_check_at is not None
         if cents > 0 and not is_held and not has_failed_reimbursement(payment):
-            collection.reimbursements.append(
-                payment.add_transfer(Kind.REIMBURSEMENT, Rail.ACH_CREDIT, now, cents=cents).number
-            )
+            reimbursement = payment.add_transfer(Kind.REIMBURSEMENT, Rail.ACH_CREDIT, now, cents=cents)
+            collection.reimbursements.append(reimbursement.number)
             payment.note(
                 "refund_started", now, f"{format_cents(cents)} was collected and is not owed, so it goes back."
             )

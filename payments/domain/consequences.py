@@ -12,18 +12,18 @@ from payments.domain.transfer import Transfer
 from payments.domain.value_objects import ActionKind
 from rails import return_codes
 from rails.facts import ACH_RAILS, DELIVERY_RAILS, RAILS, Destination
-from rails.transfers import FailureType, Kind, Rail, Report, State
+from rails.transfers import FailureType, Kind, Report, State
 
 
-def follow(payment: Payment, transfer: Transfer, report: Report, now: datetime) -> None:
+def apply_outcome(payment: Payment, transfer: Transfer, report: Report, now: datetime) -> None:
     if transfer.state is State.SETTLED:
         _settled(payment, transfer, now)
         return
     if transfer.state is State.STOPPED:
-        _nothing_is_owed(payment, now)
+        _clear_debts_of_failed_payout(payment, now)
         if payment.recall_key and report.failure is None:
             payment.abort(AbortReason.RECALLED, now)
-        elif payment.transfers[0].disputed_cents:
+        elif payment.first_funding.disputed_cents:
             payment.fail(DISPUTED, now)
         else:
             payment.fail(failure_of(FailureType.CHECK_STOPPED, Stage.DELIVERY, report.message, report.code), now)
@@ -37,7 +37,7 @@ def follow(payment: Payment, transfer: Transfer, report: Report, now: datetime) 
 
 def did_not_go_through(payment: Payment, transfer: Transfer, report: Report, now: datetime) -> None:
     failure = report.failure or FailureType.UNKNOWN
-    _nothing_is_owed(payment, now)
+    _clear_debts_of_failed_payout(payment, now)
     if transfer.kind is Kind.FUNDING and payment.phase is Phase.ABORTED:
         payment.note("not_collected", now, "The funding did not go through, so there is nothing to refund.")
         return
@@ -63,6 +63,12 @@ def withdraw(payment: Payment, transfer: Transfer, now: datetime) -> None:
     """Give up a transfer that no provider has taken."""
     transfer.withdraw()
     pending_actions.close_cases_of_ended(payment, transfer, now, "No provider took the transfer.")
+
+
+def withdraw_untaken_payouts(payment: Payment, now: datetime) -> None:
+    for payout in payment.standing_payouts:
+        if payout.is_untaken:
+            withdraw(payment, payout, now)
 
 
 def move_collected_money(payment: Payment, now: datetime) -> None:
@@ -94,22 +100,21 @@ def company_owes(payment: Payment, transfer: Transfer, now: datetime, why: str) 
 
 
 def start_refund(payment: Payment, now: datetime, reason: str, *, actor: str | None = None) -> None:
-    rail = Rail.CARD_REFUND if payment.is_card_funded else Rail.ACH_CREDIT
     cents = payment.refundable_cents
-    payment.add_transfer(Kind.REFUND, rail, now, cents=cents, fee_cents=min(payment.fee_cents, cents))
+    payment.add_transfer(Kind.REFUND, payment.refund_rail, now, cents=cents, fee_cents=min(payment.fee_cents, cents))
     payment.note("refund_started", now, reason, actor=actor)
 
 
-def _nothing_is_owed(payment: Payment, now: datetime) -> None:
+def _clear_debts_of_failed_payout(payment: Payment, now: datetime) -> None:
     """A payout did not stand, so whatever was owed because of it is owed no more."""
     standing = payment.standing_payouts
-    resolution = "What was paid out did not go through, so the company owes nothing."
     if len(standing) < 2:
         pending_actions.close_cases(payment, CaseKind.PAID_OUT_TWICE, now, "One of the two did not go through.")
     if not any(payout.kind is Kind.DELIVERY for payout in standing):
         pending_actions.close_cases(payment, CaseKind.REPLACED_IN_ERROR, now, "The first delivery did not go through.")
     if payment.funding_returned and not standing:
         payment.funding_returned = False
+        resolution = "What was paid out did not go through, so the company owes nothing."
         pending_actions.close_cases(payment, CaseKind.FUNDING_RETURNED, now, resolution)
 
 
@@ -123,9 +128,7 @@ def _settled(payment: Payment, transfer: Transfer, now: datetime) -> None:
 
 
 def _funding_returned(payment: Payment, funding: Transfer, report: Report, now: datetime) -> None:
-    for payout in payment.standing_payouts:
-        if payout.is_untaken:
-            withdraw(payment, payout, now)
+    withdraw_untaken_payouts(payment, now)
     code = return_codes.lookup(funding.code or "")
     came_back = report.state is State.RETURNED
     what = f"The debit came back {code.code}" if came_back else "The funding turned out not to have gone through"

@@ -25,7 +25,7 @@ def may_need_reserve(payment: Payment, transfer: Transfer) -> bool:
 
 
 def is_covered(payment: Payment, delivery: Transfer, channel: str, available_cents: int) -> bool:
-    payout = payment.transfers[0].payout
+    payout = payment.first_funding.payout
     if payout is None or payout.channel != channel:
         return available_cents >= delivery.amount_cents
     # The processor's fee, which the payout lacks, has been taken from the reserve already.

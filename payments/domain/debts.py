@@ -4,7 +4,6 @@ from datetime import datetime
 
 from payments.domain import returns
 from payments.domain.payment import Payment
-from payments.domain.pending_actions import account_of
 from payments.domain.transfer import Transfer
 from payments.domain.value_objects import Collection, EncryptedAccount
 from rails import return_codes
@@ -103,5 +102,5 @@ def _presentments_under_last_authorization(payment: Payment) -> list[Transfer]:
 
 
 def _is_from(payment: Payment, debit: Transfer, account: EncryptedAccount) -> bool:
-    used = account_of(payment, debit)
+    used = payment.account_of(debit)
     return used is not None and used.fingerprint == account.fingerprint

@@ -16,9 +16,9 @@ from rails.transfers import Dispute, DisputeState, Kind
 _ORDER = (DisputeState.OPEN, DisputeState.LOST, DisputeState.WON)
 
 
-def take_in(payment: Payment, reported: Sequence[Dispute], now: datetime) -> None:
+def apply_reported(payment: Payment, reported: Sequence[Dispute], now: datetime) -> None:
     """Repeated, late and out-of-order reports change nothing."""
-    charge = payment.transfers[0]
+    charge = payment.first_funding
     for dispute in reported:
         known = next((known for known in charge.disputes if known.reference == dispute.reference), None)
         if known is None:
@@ -34,7 +34,7 @@ def take_in(payment: Payment, reported: Sequence[Dispute], now: datetime) -> Non
 
 def calls_for_stop(payment: Payment, transfer: Transfer) -> bool:
     """Return whether the transfer is a check that the bank should be asked to stop."""
-    is_unpaid_for = bool(payment.transfers[0].disputed_cents) and debts.owed_cents(payment) > 0
+    is_unpaid_for = bool(payment.first_funding.disputed_cents) and debts.owed_cents(payment) > 0
     return is_unpaid_for and transfer.kind is Kind.DELIVERY and recalling.is_stoppable(transfer)
 
 
@@ -70,5 +70,5 @@ def _end(payment: Payment, dispute: Dispute, now: datetime) -> None:
     else:
         detail = f"The dispute was decided for the cardholder, who keeps {amount}."
         payment.apply(Change.DISPUTE_LOST, now, detail)
-    if not payment.transfers[0].has_open_dispute:
+    if not payment.first_funding.has_open_dispute:
         pending_actions.close_cases(payment, CaseKind.CHARGE_DISPUTED, now, detail)

@@ -46,8 +46,10 @@ def repeats_within(payments: Iterable[Payment], books: Books) -> dict[str, list[
     totals: dict[tuple[str, str], int] = {}
     repeats: dict[str, list[Duplicate]] = {}
     for payment in payments:
-        account = bill_claims.account_of(payment) or payment.vendor_id
-        for index, bill in enumerate(payment.bills) if payment.phase not in UNPAID else ():
+        if payment.phase in UNPAID:
+            continue
+        account = bill_claims.payee_fingerprint(payment) or payment.vendor_id
+        for index, bill in enumerate(payment.bills):
             if not (key := bill_claims.bill_key(bill)):
                 continue
             paid[account, key] += bill.amount_cents

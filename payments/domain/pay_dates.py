@@ -24,7 +24,7 @@ def start_of(day: date, zone: ZoneInfo) -> datetime:
 def hold_end(settled_at: datetime, hold_days: int) -> datetime:
     if not hold_days:
         return settled_at
-    settled_on = banking_days.on_or_after(settled_at.astimezone(banking_days.FED_TIME_ZONE).date())
+    settled_on = banking_days.on_or_after(banking_days.fed_date(settled_at))
     last_day = banking_days.add(settled_on, hold_days)
     return datetime.combine(last_day, _HOLD_ENDS_AT, banking_days.FED_TIME_ZONE).astimezone(UTC)
 
@@ -35,13 +35,13 @@ def estimate_arrival(start: date, funding: FundingMethod | None, delivery: Deliv
     if funding is FundingMethod.BANK_ACCOUNT:
         collected = banking_days.add(banking_days.on_or_after(start), 1 + hold_days)
     facts = delivered_by(delivery)
-    return (
-        collected if facts.runs_every_day else banking_days.add(banking_days.on_or_after(collected), facts.banking_days)
-    )
+    if facts.runs_every_day:
+        return collected
+    return banking_days.add(banking_days.on_or_after(collected), facts.banking_days)
 
 
 def arrival_if_sent_at(sent_at: datetime, delivery: DeliveryMethod) -> date:
-    return estimate_arrival(sent_at.astimezone(banking_days.FED_TIME_ZONE).date(), None, delivery, 0)
+    return estimate_arrival(banking_days.fed_date(sent_at), None, delivery, 0)
 
 
 def put_off(arrival: date | None, delay: timedelta) -> date | None:

@@ -29,6 +29,7 @@ from payments.domain.value_objects import (
     Bill,
     Collection,
     Duplicate,
+    EncryptedAccount,
     Failure,
     LedgerEntry,
     Overpayment,
@@ -171,6 +172,19 @@ class Payment(Record, kw_only=True):
         return card_fees.fee_on(self.amount_cents, self.card_fee_basis_points)
 
     @property
+    def funding_rail(self) -> Rail:
+        return Rail.CARD_CHARGE if self.is_card_funded else Rail.ACH_DEBIT
+
+    @property
+    def refund_rail(self) -> Rail:
+        return Rail.CARD_REFUND if self.is_card_funded else Rail.ACH_CREDIT
+
+    @property
+    def first_funding(self) -> Transfer:
+        """The card charge, or the first presentment of the debit. Only for a payment whose funding has begun."""
+        return self.transfers[0]
+
+    @property
     def funding_cents(self) -> int:
         """What the company pays. The vendor gets `amount_cents` of it."""
         return self.amount_cents + self.fee_cents
@@ -190,7 +204,7 @@ class Payment(Record, kw_only=True):
 
     @property
     def disputes(self) -> list[Dispute]:
-        return self.transfers[0].disputes if self.transfers else []
+        return self.first_funding.disputes if self.transfers else []
 
     @property
     def has_untaken_delivery(self) -> bool:
@@ -269,6 +283,14 @@ class Payment(Record, kw_only=True):
             (terms for terms in self.collections if transfer.number in (terms.debit, *terms.reimbursements)), None
         )
 
+    def account_of(self, transfer: Transfer) -> EncryptedAccount | None:
+        """Return the account or card that a transfer debits or credits."""
+        if transfer.kind is Kind.DELIVERY:
+            return self.payee.account
+        if collection := self.collection_of(transfer):
+            return collection.account
+        return self.source.account if self.source else None
+
     def key_of(self, transfer: Transfer) -> TransferKey:
         return TransferKey(self.company_id, self.id, transfer.kind, transfer.number)
 
@@ -292,7 +314,8 @@ class Payment(Record, kw_only=True):
         event = TimelineEntry(at=now, type=change, detail=detail, actor=actor, phase=self.phase)
         event.amount_cents = self.amount_cents
         self.timeline.append(event)
-        if self.belongs_in_books != belonged and (not belonged or self.booking.status is not BookingStatus.NOT_DUE):
+        # One that leaves the books needs voiding only if it was ever to be booked.
+        if self.belongs_in_books != belonged and self.concerns_books:
             self.booking.request(now)
 
     def note(self, type: str, now: datetime, detail: str, *, actor: str | None = None) -> None:

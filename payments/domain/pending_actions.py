@@ -6,7 +6,6 @@ from enum import StrEnum
 from payments.domain.payment import Payment
 from payments.domain.transfer import Transfer
 from payments.domain.value_objects import ActionKind, EncryptedAccount, PendingAction
-from rails.transfers import Kind
 
 
 class CaseKind(StrEnum):
@@ -32,15 +31,6 @@ _ENDED_WITH_THEIR_TRANSFER = (
     CaseKind.LOOK_UP_FAILS,
     CaseKind.DECISION_NOT_CARRIED_OUT,
 )
-
-
-def account_of(payment: Payment, transfer: Transfer) -> EncryptedAccount | None:
-    """Return the account or card on the far side of a transfer."""
-    if transfer.kind is Kind.DELIVERY:
-        return payment.payee.account
-    if collection := payment.collection_of(transfer):
-        return collection.account
-    return payment.source.account if payment.source else None
 
 
 def add(

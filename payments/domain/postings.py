@@ -110,7 +110,7 @@ def _of_collection(payment: Payment, transfer: Transfer, *, is_settled: bool) ->
     """A debt weighs on the reserve of the funding's channel, and its collection can arrive at another."""
     if not is_settled or not payment.collection_of(transfer):
         return []
-    owed_at = Account(AccountType.RESERVE, payment.transfers[0].channel)
+    owed_at = Account(AccountType.RESERVE, payment.first_funding.channel)
     postings = move(transfer.amount_cents, debit=owed_at, credit=Account(AccountType.RESERVE, transfer.channel))
     return postings if transfer.kind is Kind.COLLECTION else reverse(postings)
 
@@ -122,7 +122,7 @@ def _of_dispute(payment: Payment, charge: Transfer, from_company: int) -> Iterat
 
 
 def _of_debt(payment: Payment, cents: int) -> Iterator[Posting]:
-    channel = payment.transfers[0].channel
+    channel = payment.first_funding.channel
     written_off = min(payment.written_off_cents, cents)
     yield from move(cents - written_off, debit=Account(AccountType.OWED, channel), credit=_IN_TRANSIT)
     yield from move(written_off, debit=Account(AccountType.WRITE_OFFS, channel), credit=_IN_TRANSIT)
@@ -130,7 +130,7 @@ def _of_debt(payment: Payment, cents: int) -> Iterator[Posting]:
 
 def _of_reserve(payment: Payment) -> Iterator[Posting]:
     """A card-funded delivery holds the reserve from its first attempt until the charge's payout is at a bank."""
-    charge = payment.transfers[0]
+    charge = payment.first_funding
     for delivery in payment.standing_payouts:
         if delivery.kind is not Kind.DELIVERY or delivery.is_untaken:
             continue
@@ -146,5 +146,5 @@ def _of_reserve(payment: Payment) -> Iterator[Posting]:
 
 def _fee_income(payment: Payment) -> Account:
     """The fee is where its money is: at the card processor, and then at the bank that got the payout."""
-    funding = payment.transfers[0]
+    funding = payment.first_funding
     return Account(AccountType.FEE_INCOME, funding.payout.channel if funding.payout else funding.channel)

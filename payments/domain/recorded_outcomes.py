@@ -14,26 +14,26 @@ from rails.transfers import FailureType, Kind, Report, State
 
 
 def compare(payment: Payment, transfer: Transfer, report: Report, now: datetime) -> None:
-    """Undo what the report shows to be wrong, so that it can then be taken in like any other."""
+    """Undo what the report shows to be wrong, so that it can then be applied like any other."""
     if transfer.state is State.SETTLED:
         # A transfer that turns out not to have gone through is followed up as one that came back.
         if report.state is not State.PENDING:
-            _close(payment, transfer, report, now)
-    elif report.state not in (State.PENDING, State.SETTLED):
-        _close(payment, transfer, report, now)
+            _accept_report(payment, transfer, report, now)
+        return
+    if transfer.kind is Kind.FUNDING and report.state is State.PENDING:
+        if transfer.first_time("still pending"):
+            payment.note("asked", now, f"{transfer.channel} has the funding, which has not settled yet.")
+        return
+    _accept_report(payment, transfer, report, now)
+    if report.state not in (State.PENDING, State.SETTLED):
         _take_true_cause(payment, transfer, report, now)
     elif payment.collection_of(transfer):
-        _close(payment, transfer, report, now)
         transfer.state = transfer.ended_at = None
         pending_actions.close_case(payment, transfer, CaseKind.REIMBURSEMENT_FAILED, now, "It went out after all.")
-    elif transfer.kind is not Kind.FUNDING:
-        _close(payment, transfer, report, now)
-        _restore_payout(payment, transfer, now)
-    elif report.state is State.SETTLED:
-        _close(payment, transfer, report, now)
+    elif transfer.kind is Kind.FUNDING:
         _restore_funding(payment, transfer, now)
-    elif transfer.first_time("still pending"):
-        payment.note("asked", now, f"{transfer.channel} has the funding, which has not settled yet.")
+    else:
+        _restore_payout(payment, transfer, now)
 
 
 def warn_if_replaced(payment: Payment, now: datetime) -> None:
@@ -50,7 +50,7 @@ def is_newly_replaced_in_error(payment: Payment) -> bool:
     return CaseKind.REPLACED_IN_ERROR in to_open
 
 
-def _close(payment: Payment, transfer: Transfer, report: Report, now: datetime) -> None:
+def _accept_report(payment: Payment, transfer: Transfer, report: Report, now: datetime) -> None:
     """From here on the record rests on the provider's word."""
     transfer.recorded_at = None
     payment.note("asked", now, f"{transfer.channel} reports the {transfer.kind.lower()} as {report.state.lower()}.")
@@ -81,9 +81,7 @@ def _restore_funding(payment: Payment, funding: Transfer, now: datetime) -> None
 
 
 def _restore_payout(payment: Payment, payout: Transfer, now: datetime) -> None:
-    for refund in payment.standing_payouts:
-        if refund.is_untaken:
-            consequences.withdraw(payment, refund, now)
+    consequences.withdraw_untaken_payouts(payment, now)
     is_twice = bool(payment.standing_payouts)
     payout.state = payout.ended_at = None
     amount = format_cents(payout.amount_cents)

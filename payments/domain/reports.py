@@ -1,4 +1,4 @@
-"""Taking in what a provider says of a transfer. Repeated, late and out-of-order reports change nothing."""
+"""Applying what a provider says of a transfer. Repeated, late and out-of-order reports change nothing."""
 
 from datetime import datetime
 
@@ -37,7 +37,7 @@ def apply_report(payment: Payment, transfer: Transfer, report: Report, now: date
             # One late attempt was turned away, which says nothing of the others.
             return
         recorded_outcomes.compare(payment, transfer, report, now)
-    _take_in(payment, transfer, report, now)
+    _apply(payment, transfer, report, now)
 
 
 def is_believed(transfer: Transfer, report: Report) -> bool:
@@ -53,38 +53,50 @@ def apply_absence(payment: Payment, transfer: Transfer, now: datetime, *, is_pre
     if transfer.first_time("absent"):
         payment.note("asked", now, message)
     if transfer.state is State.SETTLED:
-        _take_in(payment, transfer, Report(state=State.DECLINED, failure=FailureType.NOT_PROCESSED), now)
+        _apply(payment, transfer, Report(state=State.DECLINED, failure=FailureType.NOT_PROCESSED), now)
 
 
-def _take_in(payment: Payment, transfer: Transfer, report: Report, now: datetime) -> None:
+def _apply(payment: Payment, transfer: Transfer, report: Report, now: datetime) -> None:
     transfer.reference = transfer.reference or report.reference
     transfer.trace_number = transfer.trace_number or report.trace_number
-
-    before = transfer.state
     # A card refund can fail after it first succeeded, and staff can be wrong that a transfer went through.
-    is_undone = before is State.SETTLED and report.state in (State.DECLINED, State.STOPPED)
+    is_undone = transfer.state is State.SETTLED and report.state in (State.DECLINED, State.STOPPED)
     state = State.RETURNED if is_undone else report.state
-    if state in _CAN_FOLLOW.get(before, ()):
+    if state in _CAN_FOLLOW.get(transfer.state, ()):
         _enter(payment, transfer, state, report, now)
         if state in _ENDINGS:
-            transfer.code = report.code
-            if transfer.kind is Kind.REFUND:
-                # They decide what its refusal means.
-                disputes.take_in(payment, report.disputes, now)
-            follow = collecting.follow if payment.collection_of(transfer) else consequences.follow
-            follow(payment, transfer, report, now)
+            _apply_ending(payment, transfer, report, now)
     if report.mailed_at and not transfer.mailed_at:
         payment.record_mailing(transfer, report.mailed_at, now)
-    if transfer.kind is Kind.FUNDING and transfer.state is state is State.SETTLED and payment.hold_until:
-        if report.held_until and transfer.next_check_at:
-            _outlast_banks_hold(payment, transfer, report.held_until, now)
-        # The money moves on only after the provider has said, at the end of the hold, that it is still there.
-        transfer.next_check_at = payment.hold_until if transfer.next_check_at and now < payment.hold_until else None
-        disputes.take_in(payment, report.disputes, now)
-    if transfer.kind is Kind.COLLECTION and transfer.state is state is State.SETTLED:
-        collecting.end_hold_if_over(payment, transfer, report, now)
+    if state is State.SETTLED and transfer.state is State.SETTLED:
+        if transfer.kind is Kind.FUNDING and payment.hold_until:
+            _end_funding_hold_if_over(payment, transfer, report, now)
+            disputes.apply_reported(payment, report.disputes, now)
+        elif transfer.kind is Kind.COLLECTION:
+            collecting.end_hold_if_over(payment, transfer, report, now)
     consequences.move_collected_money(payment, now)
     collecting.review(payment, now)
+
+
+def _apply_ending(payment: Payment, transfer: Transfer, report: Report, now: datetime) -> None:
+    transfer.code = report.code
+    if transfer.kind is Kind.REFUND:
+        # A refund can be refused because the charge is in dispute, which changes what the refusal means.
+        disputes.apply_reported(payment, report.disputes, now)
+    if payment.collection_of(transfer):
+        collecting.apply_outcome(payment, transfer, report, now)
+    else:
+        consequences.apply_outcome(payment, transfer, report, now)
+
+
+def _end_funding_hold_if_over(payment: Payment, funding: Transfer, report: Report, now: datetime) -> None:
+    """The money moves on only after the provider has said, at the end of the hold, that it is still there."""
+    if funding.next_check_at is None:
+        return
+    if report.held_until:
+        _outlast_banks_hold(payment, funding, report.held_until, now)
+    is_held = payment.hold_until is not None and now < payment.hold_until
+    funding.next_check_at = payment.hold_until if is_held else None
 
 
 def _outlast_banks_hold(payment: Payment, funding: Transfer, held_until: datetime, now: datetime) -> None:

@@ -76,7 +76,7 @@ def lines_of(payment: Payment, entry: LedgerEntry) -> Iterator[Line]:
         change -= line.in_transit_change
         yield line
     if change:
-        yield _line(payment, payment.transfers[0], LineKind.ADJUSTMENT, entry.at, change)
+        yield _line(payment, payment.first_funding, LineKind.ADJUSTMENT, entry.at, change)
 
 
 def bill_numbers(payment: Payment) -> list[str]:

@@ -167,8 +167,12 @@ class Change(StrEnum):
 
 _OF_DISPUTES = (Change.DISPUTED, Change.DISPUTE_WON, Change.DISPUTE_LOST)
 _OF_DEBTS = (
-    *(Change.COLLECTION_STARTED, Change.COLLECTED, Change.COLLECTION_FAILED),
-    *(Change.REIMBURSED, Change.REIMBURSEMENT_FAILED, Change.WRITTEN_OFF),
+    Change.COLLECTION_STARTED,
+    Change.COLLECTED,
+    Change.COLLECTION_FAILED,
+    Change.REIMBURSED,
+    Change.REIMBURSEMENT_FAILED,
+    Change.WRITTEN_OFF,
 )
 TRANSITIONS: Final[Mapping[tuple[Phase, Change], Phase]] = {
     (Phase.DRAFT, Change.SUBMITTED): Phase.READY,

@@ -96,11 +96,15 @@ class Transfer(ValueObject, kw_only=True):
     def is_due(self, now: datetime) -> bool:
         return self.next_check_at is not None and self.next_check_at <= now
 
+    def close_attempt(self, attempt: int) -> None:
+        self.open_attempts = [number for number in self.open_attempts if number != attempt]
+
     def withdraw(self) -> None:
         self.withdrawn = True
         self.next_check_at = None
 
     def first_time(self, what: str) -> bool:
+        """Note that something is being said or done. Return False if it was before."""
         if what in self.noted:
             return False
         self.noted.append(what)

@@ -1,8 +1,7 @@
-"""The one validator for every way in. It reports all the faults of the first rank that has any."""
+"""The one validator for every way in. Its checks run in order, and the first that fails reports all its faults."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple, Protocol
 
 from core.money import format_cents
@@ -66,10 +65,13 @@ class Violation(NamedTuple):
 def find_violations(
     batch: Sequence[Terms], parties: Parties, *, reject_cc_rtp: bool, card_fee_basis_points: int
 ) -> list[Violation]:
-    ranks: list[Callable[[Sequence[Terms], Parties], Iterator[Violation]]] = [_unknown_references, _mixed_funding]
-    ranks += [_card_with_rtp] if reject_cc_rtp else []
-    ranks += [partial(_undeliverable, card_fee_basis_points=card_fee_basis_points)]
-    return next(filter(None, (list(rank(batch, parties)) for rank in ranks)), [])
+    if violations := list(_unknown_references(batch, parties)):
+        return violations
+    if violations := list(_mixed_funding(batch, parties)):
+        return violations
+    if reject_cc_rtp and (violations := list(_card_with_rtp(batch, parties))):
+        return violations
+    return list(_undeliverable(batch, parties, card_fee_basis_points=card_fee_basis_points))
 
 
 def _unknown_references(batch: Sequence[Terms], parties: Parties) -> Iterator[Violation]:

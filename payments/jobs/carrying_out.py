@@ -12,7 +12,7 @@ from core import audit, cases, clock, metrics
 from core.models import Case
 from payments.accounts import decrypt_bank_account
 from payments.domain.payment import Payment
-from payments.domain.pending_actions import CaseKind, account_of
+from payments.domain.pending_actions import CaseKind
 from payments.domain.value_objects import ActionKind, PendingAction
 from payments.models import AccountHolder, FundingSource, Vendor
 from payments.store import blocks
@@ -87,7 +87,7 @@ def _close_case(payment: Payment, action: PendingAction) -> bool:
 
 
 def _block_account(payment: Payment, action: PendingAction) -> bool:
-    account = account_of(payment, payment.transfers[action.transfer])
+    account = payment.account_of(payment.transfers[action.transfer])
     if account is None:
         return True
     blocks.block(payment.company_id, account.fingerprint, last4=account.last4, reason=action.detail, actor="bank")
@@ -96,7 +96,7 @@ def _block_account(payment: Payment, action: PendingAction) -> bool:
 
 def _correct_account(payment: Payment, action: PendingAction) -> bool:
     transfer = payment.transfers[action.transfer]
-    used = account_of(payment, transfer)
+    used = payment.account_of(transfer)
     holders = (
         Vendor.objects.filter(pk=payment.vendor_id)
         if transfer.kind is Kind.DELIVERY

@@ -24,7 +24,7 @@ def _note_correction(payment: Payment, transfer: Transfer, report: Report) -> No
         return
     changes = {field: value for field, value in msgspec.structs.asdict(report.correction).items() if value}
     code = changes.pop("code")
-    used = pending_actions.account_of(payment, transfer)
+    used = payment.account_of(transfer)
     if used and changes:
         corrected = encrypt_bank_account(msgspec.structs.replace(decrypt_bank_account(used), **changes))
         detail = f"The bank sent {code}: use the corrected account, ending {corrected.last4}, from now on."

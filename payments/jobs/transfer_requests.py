@@ -2,7 +2,6 @@
 
 from payments.accounts import decrypt_bank_account, decrypt_card
 from payments.domain.payment import Payment
-from payments.domain.pending_actions import account_of
 from payments.domain.transfer import Transfer
 from rails.facts import RAILS, Destination
 from rails.transfers import Kind, Rail, TransferRequest
@@ -10,7 +9,7 @@ from rails.transfers import Kind, Rail, TransferRequest
 
 def request_for(payment: Payment, transfer: Transfer) -> TransferRequest:
     destination = RAILS[transfer.rail].destination
-    encrypted = account_of(payment, transfer)
+    encrypted = payment.account_of(transfer)
     is_delivery = transfer.kind is Kind.DELIVERY
     holder = None if is_delivery else payment.collection_of(transfer) or payment.source
     holder_name = (holder and holder.holder_name) or payment.company_name

@@ -16,7 +16,7 @@ from pynamodb.attributes import UnicodeAttribute
 
 from core import store
 from core.table import Item, Key
-from payments.domain.bill_claims import BillClaim, BillPayment, account_of, bill_payments, lines_by_bill
+from payments.domain.bill_claims import BillClaim, BillPayment, bill_payments, lines_by_bill, payee_fingerprint
 from payments.domain.duplicates import Ahead
 from payments.domain.payment import Payment
 from payments.models import Vendor
@@ -77,7 +77,7 @@ def _places(payments: Sequence[Payment]) -> list[_Place]:
     places = []
     for payment in billed:
         vendor = first_accounts.get(payment.vendor_id) or payment.vendor_id
-        account = account_of(payment) or vendor
+        account = payee_fingerprint(payment) or vendor
         places += [
             _Place(payment, key, f"{payment.company_id}#{vendor}#{key}", f"{payment.company_id}#{account}#{key}")
             for key in lines_by_bill(payment)
@@ -105,7 +105,7 @@ def _join(payments: Sequence[Payment], places: Sequence[_Place], claims: Mapping
 
     ahead: dict[str, dict[str, list[BillPayment]]] = defaultdict(dict)
     for payment, bill_key, by_vendor, by_account in places:
-        account = account_of(payment)
+        account = payee_fingerprint(payment)
         of_vendor = claims[by_vendor].ahead_of(payment.id, live[bill_key])
         of_account = claims[by_account].ahead_of(payment.id, live[bill_key]) if account else []
         ahead[payment.id][bill_key] = [

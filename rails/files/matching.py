@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from msgspec.structs import replace
 
-from rails.files import timetable
+from core.banking_days import fed_date
 from rails.files.entries import Answer, Entry
 from rails.models import FileEntry
 from rails.transfers import Rail, TransferKey, TransferRequest
@@ -66,7 +66,7 @@ def _agrees(entry: Entry, answer: Answer, request: TransferRequest) -> bool:
 
 
 def _age(request: TransferRequest, on: date) -> timedelta:
-    return on - timetable.fed_date(request.created_at)
+    return on - fed_date(request.created_at)
 
 
 def _plain(account_number: str) -> str:

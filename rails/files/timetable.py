@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 
 from core import banking_days
-from core.banking_days import FED_TIME_ZONE
+from core.banking_days import FED_TIME_ZONE, fed_date
 
 # A return is with our bank by the opening of the second banking day after settlement. It gets that day to pass it on.
 _RETURN_DAYS = 2
@@ -26,7 +26,3 @@ def effective_date(sent_at: datetime) -> date:
 def returns_due_by(sent_at: datetime) -> datetime:
     """Count from the sending, since a file that reaches the bank late settles later than it says."""
     return datetime.combine(banking_days.add(effective_date(sent_at), _RETURN_DAYS), _CLOSE_OF_BUSINESS, FED_TIME_ZONE)
-
-
-def fed_date(at: datetime) -> date:
-    return at.astimezone(FED_TIME_ZONE).date()

@@ -2,22 +2,7 @@ import itertools
 
 import pytest
 
-from payments.domain.aborting import Verdict, decide_requested
-from payments.domain.states import ApprovalStatus, FundingMethod, Status
 from tests.support.driver import ok, refusal
-
-
-@pytest.mark.parametrize(
-    ("method", "status", "approval"), list(itertools.product(FundingMethod, Status, ApprovalStatus))
-)
-def test_the_rule_for_every_method_status_and_approval_state(method, status, approval):
-    is_card = method == "CREDIT_CARD"
-    waits = approval == "PENDING_APPROVAL"
-
-    verdict = decide_requested(status=status, awaits_approval=waits, is_card_funded=is_card)
-
-    stoppable = status in ("PENDING", "SCHEDULED", "RETRY_SCHEDULED")
-    assert (verdict is Verdict.ABORT) == (stoppable and not (is_card and waits))
 
 
 def bring_to(state, world, acme, source):
