@@ -4,7 +4,6 @@ The calls are recorded from a run in one process, then replayed through the same
 sandbox, the store's and the bank's side by side.
 """
 
-import base64
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -12,11 +11,11 @@ from typing import Any
 
 import httpx
 import increase
-from botocore.config import Config
 from botocore.session import Session
 
 from benchmarks.product import Billpay
 from benchmarks.timing import seconds
+from core import dynamodb_client
 from sandbox.launch import ports
 from sandbox.providers.wire import Request
 
@@ -63,21 +62,21 @@ def record(vendors: bytes, bills: bytes) -> Calls:
 def replay(billpay: Billpay, calls: Calls) -> float:
     """Return the seconds that the calls take. The sandbox's workers must be stopped."""
     store_calls, bank_calls = calls
-    dynamodb = Session().create_client(
+    session = Session()
+    dynamodb_client.install(session)
+    dynamodb = session.create_client(
         "dynamodb",
         "us-east-1",
         endpoint_url=ports.url(billpay.stack.child("dynamodb")["port"]),
         aws_access_key_id="dummy",
         aws_secret_access_key="dummy",
-        config=Config(parameter_validation=False),
     )
     url = billpay.stack.data_dir.read("environment")["BILLPAY_SANDBOX_BANK_URL"]
     key = bank_calls[0].headers["authorization"].removeprefix("Bearer ")
     bank = increase.Increase(api_key=key, base_url=url, max_retries=0, http_client=httpx.Client(trust_env=False))
-    requests = [(operation, _with_bytes(request)) for operation, request in store_calls]
 
     def call_store() -> None:
-        for operation, request in requests:
+        for operation, request in store_calls:
             dynamodb._make_api_call(operation, request)
 
     def call_bank() -> None:
@@ -93,11 +92,3 @@ def replay(billpay: Billpay, calls: Calls) -> float:
 
     with ThreadPoolExecutor(2) as pool:
         return seconds(lambda: [done.result() for done in [pool.submit(call_store), pool.submit(call_bank)]])
-
-
-def _with_bytes(node: Any) -> Any:
-    if isinstance(node, list):
-        return [_with_bytes(inner) for inner in node]
-    if isinstance(node, dict):
-        return {name: base64.b64decode(inner) if name == "B" else _with_bytes(inner) for name, inner in node.items()}
-    return node

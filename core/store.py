@@ -34,7 +34,7 @@ _PERMANENT = {
     "ItemCollectionSizeLimitExceeded",
     "ItemCollectionSizeLimitExceededException",
 }
-# DynamoDB refuses these without applying the write, and botocore does not retry them.
+# DynamoDB refuses these without applying the write, and the client does not retry them.
 _TRY_AGAIN = {"TransactionConflict", "TransactionConflictException", "ThrottlingError", "ProvisionedThroughputExceeded"}
 
 # DynamoDB did not answer, or stayed too busy. A write may or may not have landed.

@@ -23,7 +23,7 @@ from pynamodb.exceptions import AttributeNullError
 from pynamodb.indexes import GlobalSecondaryIndex, IncludeProjection
 from pynamodb.models import Model
 
-from core import dynamodb_json
+from core import dynamodb_client
 from core.queues import Due
 from core.records import Record
 
@@ -39,7 +39,7 @@ _split_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 # An item as DynamoDB's API has it: each attribute's type and value, by name.
 RawItem = Mapping[str, Mapping[str, Any]]
 
-botocore.register_initializer(dynamodb_json.install)
+botocore.register_initializer(dynamodb_client.install)
 
 
 class Key(NamedTuple):
@@ -78,10 +78,6 @@ class Item(Model, Generic[R]):
         region = settings.DYNAMODB_REGION
         host = settings.DYNAMODB_URL
         billing_mode = "PAY_PER_REQUEST"
-        connect_timeout_seconds = 2
-        read_timeout_seconds = 10
-        max_retry_attempts = 2
-        max_pool_connections = 64
 
     # Raise a kind's format, and write its migration, when older code would misread or drop what newer code writes.
     FORMAT: ClassVar[int] = 2
@@ -110,7 +106,7 @@ class Item(Model, Generic[R]):
 
     @classmethod
     def _get_connection(cls) -> TableConnection:
-        """PynamoDB would make a client, with its pool of connections, for each model."""
+        """PynamoDB would make a client for each model."""
         return super()._get_connection() if cls is Item else Item._get_connection()
 
     @classmethod

@@ -102,7 +102,7 @@ class Simulation(logging.Handler):
                 mock.patch.object(logging.getLogger(), "handlers", [self]),
                 *(mock.patch(name, value) for name, value in limits.items()),
                 world.installed(),
-                shortcuts.installed(world, self.faults),
+                shortcuts.installed(),
                 self.ledger_watch.installed(),
                 self.file_bank.installed(),
                 self.receivers.installed(),

@@ -4,7 +4,7 @@
         ...
         assert dynamodb.usage.write_units == 3
 
-Faults go in through `around`, which is called for each HTTP attempt, botocore's retries included:
+Faults go in through `around`, which is called for each HTTP attempt, the client's retries included:
 
     def lose_replies(attempt, proceed):
         proceed()
@@ -23,12 +23,12 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import msgspec
-from botocore.awsrequest import AWSResponse
 from botocore.exceptions import ReadTimeoutError
 
+from core.dynamodb_client import Response
 from core.table import Item
 from core.table_format import TableFormatItem
-from sandbox.dynamodb.engine import CONTENT_TYPE, Engine, Outcome, addressed, refusal
+from sandbox.dynamodb.engine import Engine, Outcome, addressed, refusal
 from sandbox.dynamodb.ordering import OrderedTable
 
 __all__ = ["Attempt", "Call", "InProcessDynamoDB", "Outcome", "cancellation", "lost_reply", "refusal"]
@@ -90,10 +90,8 @@ class InProcessDynamoDB:
         self._engine = Engine()
         self._lagging = None
         with (
-            patch("botocore.httpsession.URLLib3Session.send", lambda _session, request: self._send(request)),
-            # Retries neither wait nor depend on how many earlier tests used.
-            patch("botocore.endpoint.time", SimpleNamespace(sleep=lambda _seconds: None)),
-            patch("botocore.retries.quota.RetryQuota.acquire", lambda _quota, _amount: True),
+            patch("core.dynamodb_client.post", self._post),
+            patch("core.dynamodb_client.time", SimpleNamespace(sleep=lambda _seconds: None)),
         ):
             if self._table_definition:
                 self._engine.execute("CreateTable", msgspec.json.decode(self._table_definition))
@@ -137,15 +135,12 @@ class InProcessDynamoDB:
     def _table(self):
         return self._engine.tables[Item.Meta.table_name]
 
-    def _send(self, request):
-        operation = request.headers["X-Amz-Target"].decode().rpartition(".")[2]
+    def _post(self, _endpoint, operation, body):
         if operation == "CreateTable" and not self._table_definition:
-            type(self)._table_definition = request.body
-        attempt = Attempt(operation, msgspec.json.decode(request.body))
+            type(self)._table_definition = body
+        attempt = Attempt(operation, msgspec.json.decode(body))
         outcome = self.around(attempt, lambda changed=attempt.request: self._run(Attempt(operation, changed)))
-        content = msgspec.json.encode(outcome.body)
-        raw = SimpleNamespace(stream=lambda: [content])
-        return AWSResponse(request.url, outcome.status, {"Content-Type": CONTENT_TYPE}, raw)
+        return Response(outcome.status, msgspec.json.encode(outcome.body))
 
     def _run(self, attempt):
         with self._lock:
@@ -162,5 +157,5 @@ class InProcessDynamoDB:
 
 
 def _as_parsed(item):
-    """Decode binary values, as botocore does."""
+    """Decode binary values, as the client does."""
     return {name: {"B": msgspec.convert(value["B"], bytes)} if "B" in value else value for name, value in item.items()}
