@@ -10,7 +10,7 @@ import structlog
 
 from core import clock, metrics, redis, tracing
 from rails import breaker, channels, pacing
-from rails.adapters.base import Adapter, Held
+from rails.adapters.base import Adapter, Held, refusal_as_unknown
 from rails.adapters.registry import adapter_of
 from rails.payouts import BalanceTransaction, PayoutReport
 from rails.transfers import (
@@ -174,12 +174,8 @@ def _listing(channel: str, action: str, listing: Callable[[Adapter], Iterator[T]
 
 @contextmanager
 def _asking(channel: str, action: str) -> Iterator[Adapter]:
-    """A question that was refused has no answer either."""
-    try:
-        with _calling(channel, action) as adapter:
-            yield adapter
-    except Refused as error:
-        raise OutcomeUnknown(str(error)) from None
+    with refusal_as_unknown(), _calling(channel, action) as adapter:
+        yield adapter
 
 
 @contextmanager

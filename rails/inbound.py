@@ -53,8 +53,9 @@ def check_before_handover(keys: Sequence[TransferKey]) -> None:
 
 
 def notify(channel: str, references: Sequence[str]) -> None:
-    for handler in _notice_handlers if references else ():
-        handler(channel, references)
+    if references:
+        for handler in _notice_handlers:
+            handler(channel, references)
 
 
 def apply_answers(answered: Sequence[tuple[Entry, Answer]]) -> Sequence[Match | None]:

@@ -35,7 +35,8 @@ def compute(*, debits: int, returns_by_code: Mapping[str, int]) -> list[ReturnRa
     # A debit that was counted as settled and then rejected never reached the network: it is neither debit nor return.
     debits = max(0, debits - returns_by_code.get(REJECTED, 0))
     returns_by_code = {code: count for code, count in returns_by_code.items() if code != REJECTED}
-    return [
-        ReturnRate(name, sum(n for code, n in returns_by_code.items() if codes is None or code in codes), debits, limit)
-        for name, limit, codes in _LIMITS
-    ]
+    rates = []
+    for name, limit_percent, codes in _LIMITS:
+        returns = sum(count for code, count in returns_by_code.items() if codes is None or code in codes)
+        rates.append(ReturnRate(name, returns, debits, limit_percent))
+    return rates

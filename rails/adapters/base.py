@@ -2,16 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 
 from rails.payouts import BalanceTransaction, PayoutReport
-from rails.transfers import Rail, Report, TransferKey, TransferRequest
+from rails.transfers import OutcomeUnknown, Rail, Refused, Report, TransferKey, TransferRequest
 
 Held = tuple[TransferKey | None, Report]
 
 
 class BadWebhook(Exception):
     """The signature does not hold, or the body is no event."""
+
+
+@contextmanager
+def refusal_as_unknown() -> Iterator[None]:
+    """Wrap a look-up. One that is refused says nothing of the transfer that it asked about."""
+    try:
+        yield
+    except Refused as error:
+        raise OutcomeUnknown(str(error)) from None
 
 
 class Adapter(ABC):

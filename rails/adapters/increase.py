@@ -12,9 +12,10 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from rails import pacing
 from rails.adapters import http, increase_transactions
-from rails.adapters.base import Adapter, BadWebhook, Held
+from rails.adapters.base import Adapter, BadWebhook, Held, refusal_as_unknown
+from rails.adapters.increase_requests import body_for
 from rails.adapters.increase_transactions import INBOUND_ACH, Balance, Transaction
-from rails.adapters.increase_transfers import PATHS, STOP_REASON, Transfer, body_for, report_of
+from rails.adapters.increase_transfers import PATHS, STOP_REASON, Transfer, report_of
 from rails.config import ApiSecrets, IncreaseSettings
 from rails.facts import RAILS
 from rails.models import Channel
@@ -88,10 +89,8 @@ class IncreaseAdapter(Adapter):
             return report_of(self._post(path, body_for(request, self._settings), str(request.key)))
         except _Rejected as rejection:
             # An earlier attempt may have been taken before a setting, or the bank's mind, changed.
-            try:
+            with refusal_as_unknown():
                 earlier = self._fetch(path, request, rejection.body.get("resource_id"))
-            except Refused as error:
-                raise OutcomeUnknown(str(error)) from None
             if earlier:
                 return report_of(earlier)
             if rejection.body.get("type") == "idempotency_key_already_used_error":
@@ -172,10 +171,9 @@ class IncreaseAdapter(Adapter):
             start = newest.created_at + (_DISORDER if newest.created_at.microsecond else timedelta(seconds=1))
             query = {"created_at.on_or_before": start.isoformat()} | self._own_account()
             for page in self._pages(path, Transfer, query):
-                found = [
-                    (wanted.pop(key).key, listed) for listed in page if (key := listed.idempotency_key or "") in wanted
-                ]
-                yield from found
+                found = [listed for listed in page if listed.idempotency_key in wanted]
+                for listed in found:
+                    yield wanted.pop(listed.idempotency_key or "").key, listed
                 is_fruitless = not found and all(listed.created_at <= newest.created_at for listed in page[-1:])
                 fruitless_pages += is_fruitless
                 if is_fruitless or len(wanted) < _WORTH_LISTING:

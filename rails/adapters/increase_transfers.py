@@ -1,17 +1,11 @@
-"""Increase's kinds of transfer: the body for a request, and the report from an answer."""
+"""Increase's kinds of transfer, and reading one as a report."""
 
-import textwrap
 from datetime import datetime
-from typing import Any
 
 import msgspec
 
-from rails import ach, return_codes
-from rails.config import IncreaseSettings
-from rails.facts import RAILS
-from rails.payees import street_lines
-from rails.text import fit, printable
-from rails.transfers import BankAccount, Correction, FailureType, FarSide, Rail, Report, State, TransferRequest
+from rails import return_codes
+from rails.transfers import BankAccount, Correction, FailureType, FarSide, Rail, Report, State
 
 PATHS = {
     Rail.ACH_DEBIT: "/ach_transfers",
@@ -21,7 +15,7 @@ PATHS = {
     Rail.WIRE: "/wire_transfers",
 }
 _RAILS_BY_TYPE = {path[1:-1]: rail for rail, path in PATHS.items() if rail is not Rail.ACH_DEBIT}
-CHANGE_CODES = {
+_CHANGE_CODES = {
     "incorrect_account_number": "C01",
     "incorrect_routing_number": "C02",
     "incorrect_routing_number_and_account_number": "C03",
@@ -58,8 +52,6 @@ _RTP_PASSING_FAULTS = {
 }
 # ISO 20022's codes for an account that is wrong, closed or blocked.
 _WIRE_BAD_DESTINATION = {"AC01", "AC03", "AC04", "AC06"}
-# Printable characters that Fedwire lacks, and the nearest that it has.
-_FOR_FEDWIRE = str.maketrans("[]{}|*^", "()()/..")
 # The reason that we give, and so the one that leaves open who asked.
 STOP_REASON = "unknown"
 _BANKS_STOPS = {
@@ -76,10 +68,6 @@ _STATES = {
     "canceled": State.DECLINED,
     "stopped": State.STOPPED,
 }
-# Stands in for a company whose name has no character that a bank can write.
-_UNNAMED_PAYER = "Bill payment"
-_PAYER_LINES = 4
-_ENTRY_CLASSES = {"CCD": "corporate_credit_or_debit", "PPD": "prearranged_payments_and_deposit"}
 _ACCOUNT_TYPES: dict[str | None, str] = {"checking": "CHECKING", "savings": "SAVINGS"}
 
 
@@ -164,84 +152,6 @@ class Transfer(msgspec.Struct):
     physical_check: _Named | None = None
 
 
-def body_for(request: TransferRequest, settings: IncreaseSettings) -> dict[str, Any]:
-    if request.rail is Rail.CHECK:
-        return _check_body(request, settings)
-    if request.account is None:
-        raise ValueError(f"{request} has no bank account.")
-    account = {"routing_number": request.account.routing_number, "account_number": request.account.account_number}
-    if request.rail is Rail.WIRE:
-        return account | _wire_body(request, settings)
-    if request.rail is Rail.RTP:
-        facts = RAILS[request.rail]
-        return account | {
-            "source_account_number_id": settings.account_number_id,
-            "amount": request.amount_cents,
-            "creditor_name": fit(request.counterparty, facts.name_width),
-            "ultimate_debtor_name": fit(request.company_name, facts.payer_width) or _UNNAMED_PAYER,
-            "unstructured_remittance_information": fit(request.remittance, facts.remittance_width) or "Payment",
-        }
-    body: dict[str, Any] = account | {
-        "account_id": settings.account_id,
-        "amount": -request.amount_cents if request.rail is Rail.ACH_DEBIT else request.amount_cents,
-        "funding": request.account.account_type.lower(),
-        "statement_descriptor": ach.entry_description(request),
-        "company_entry_description": ach.entry_description(request),
-        "individual_name": ach.receiver_name(request),
-        "individual_id": ach.identification(request),
-        "standard_entry_class_code": _ENTRY_CLASSES[ach.entry_class(request)],
-        "destination_account_holder": "individual" if request.is_personal_account else "business",
-        # Increase would choose same-day ACH, which is capped and costs more.
-        "preferred_effective_date": {"settlement_schedule": "future_dated"},
-    }
-    if payer := ach.payer_name(request):
-        body["company_name"] = payer
-    if remittance := ach.remittance(request):
-        entries = [{"payment_related_information": remittance}]
-        body["addenda"] = {"category": "freeform", "freeform": {"entries": entries}}
-    return body
-
-
-def _wire_body(request: TransferRequest, settings: IncreaseSettings) -> dict[str, Any]:
-    facts = RAILS[request.rail]
-    creditor = fit(request.counterparty, facts.name_width)
-    debtor = fit(request.company_name, facts.payer_width) or _UNNAMED_PAYER
-    message = fit(request.remittance, facts.remittance_width) or "Payment"
-    return {
-        "account_id": settings.account_id,
-        "amount": request.amount_cents,
-        "creditor": {"name": creditor.translate(_FOR_FEDWIRE)},
-        "debtor": {"name": debtor.translate(_FOR_FEDWIRE)},
-        "remittance": {"category": "unstructured", "unstructured": {"message": message.translate(_FOR_FEDWIRE)}},
-    }
-
-
-def _check_body(request: TransferRequest, settings: IncreaseSettings) -> dict[str, Any]:
-    if request.address is None:
-        raise ValueError(f"{request} has no address.")
-    facts = RAILS[request.rail]
-    payer = textwrap.wrap(printable(request.company_name) or _UNNAMED_PAYER, facts.payer_width, max_lines=_PAYER_LINES)
-    street = street_lines(request.address, facts.address_width)
-    return {
-        **({"valid_until_date": request.valid_until.isoformat()} if request.valid_until else {}),
-        "account_id": settings.account_id,
-        "source_account_number_id": settings.account_number_id,
-        "amount": request.amount_cents,
-        "fulfillment_method": "physical_check",
-        "physical_check": {
-            "recipient_name": printable(request.counterparty),
-            "memo": fit(request.remittance, facts.remittance_width) or "Payment",
-            "payer": [{"contents": line} for line in payer],
-            "mailing_address": {
-                **{f"line{number}": line for number, line in enumerate(street, 1)},
-                "city": printable(request.address.city),
-                "state": request.address.state,
-                "postal_code": request.address.postal_code,
-            },
-        },
-    }
-
-
 def report_of(transfer: Transfer) -> Report:
     state = _STATES.get(transfer.status, State.PENDING)
     if state is State.PENDING and transfer.settlement and transfer.settlement.settled_at:
@@ -316,7 +226,7 @@ def _correction_of(changes: list[_Change]) -> Correction | None:
     for change in sorted(changes, key=lambda change: change.created_at):
         earlier = merged or Correction(code="")
         merged = Correction(
-            code=CHANGE_CODES.get(change.change_code, change.change_code),
+            code=_CHANGE_CODES.get(change.change_code, change.change_code),
             routing_number=change.corrected_routing_number or earlier.routing_number,
             account_number=change.corrected_account_number or earlier.account_number,
             account_type=_ACCOUNT_TYPES.get(change.corrected_account_funding, earlier.account_type),

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -11,8 +10,9 @@ import msgspec
 import stripe
 
 from rails import pacing
-from rails.adapters import http, stripe_declines, stripe_disputes, stripe_payouts
-from rails.adapters.base import Adapter, BadWebhook, Held
+from rails.adapters import http, stripe_disputes, stripe_payouts
+from rails.adapters.base import Adapter, BadWebhook, Held, refusal_as_unknown
+from rails.adapters.stripe_transfers import KEY_IN_METADATA, Object, key_of, report_of
 from rails.config import ApiSecrets
 from rails.models import Channel
 from rails.payouts import BalanceTransaction, PayoutReport
@@ -28,9 +28,6 @@ from rails.transfers import (
     TransferRequest,
 )
 
-Object = Mapping[str, Any]
-
-KEY_IN_METADATA = "billpay_key"
 _INTENTS = "/v1/payment_intents"
 _BALANCE_TRANSACTIONS = "/v1/balance_transactions"
 _REFUNDS = "/v1/refunds"
@@ -118,7 +115,7 @@ class StripeAdapter(Adapter):
     def records(self, *, since: datetime, until: datetime) -> Iterator[Held]:
         for path in (_INTENTS, _REFUNDS):
             for item in self._list(path, created=_between(since, until)):
-                yield _key_of(item), _report_of(item)
+                yield key_of(item), report_of(item)
 
     def ping(self) -> None:
         self._call("get", _INTENTS, limit=1)
@@ -142,7 +139,7 @@ class StripeAdapter(Adapter):
         if not self._call("get", f"/v1/payouts/{reference}")["automatic"]:
             return
         for item in self._list(_BALANCE_TRANSACTIONS, payout=reference, expand=["data.source"]):
-            yield stripe_payouts.transaction_of(item, _key_of(item["source"]) if item["type"] == "charge" else None)
+            yield stripe_payouts.transaction_of(item, key_of(item["source"]) if item["type"] == "charge" else None)
 
     def read_webhook(self, headers: Mapping[str, str], body: bytes) -> list[str]:
         try:
@@ -171,10 +168,10 @@ class StripeAdapter(Adapter):
         """Charge the card. This needs no key of ours: an intent succeeds once, and a decline detaches its card."""
         try:
             path = f"{_INTENTS}/{request.reference}/confirm"
-            return _report_of(self._call("post", path, off_session=True, error_on_requires_action=True))
+            return report_of(self._call("post", path, off_session=True, error_on_requires_action=True))
         except _Rejected:
             # It was declined, and only its charge says by whom; or an earlier attempt went through.
-            with _outcome_unknown_unless_answered():
+            with refusal_as_unknown():
                 report = self._retrieve(request)
             if report is None or report.state is State.PREPARED:
                 raise
@@ -188,7 +185,7 @@ class StripeAdapter(Adapter):
         try:
             return self._create(_REFUNDS, request, payment_intent=request.refund_of)
         except _Rejected as rejection:
-            with _outcome_unknown_unless_answered():
+            with refusal_as_unknown():
                 # An earlier attempt may have gone through only now.
                 if earlier := self.check([request]).get(request.key):
                     return earlier
@@ -205,20 +202,20 @@ class StripeAdapter(Adapter):
         """Use the transfer's key until a server error has spent it. The SDK makes up a key where none is given."""
         parameters |= {"amount": request.amount_cents, "metadata": {KEY_IN_METADATA: str(request.key)}}
         try:
-            return _report_of(self._call("post", path, idempotency_key=str(request.key), **parameters))
+            return report_of(self._call("post", path, idempotency_key=str(request.key), **parameters))
         except _ReplayedFailure:
-            with _outcome_unknown_unless_answered():
+            with refusal_as_unknown():
                 earlier = self.check([request]).get(request.key)
-            return earlier or _report_of(self._call("post", path, **parameters))
+            return earlier or report_of(self._call("post", path, **parameters))
 
     def _retrieve(self, request: TransferRequest) -> Report | None:
         try:
             if request.rail is Rail.CARD_REFUND:
-                return _report_of(self._call("get", f"{_REFUNDS}/{request.reference}"))
+                return report_of(self._call("get", f"{_REFUNDS}/{request.reference}"))
             intent = self._call("get", f"{_INTENTS}/{request.reference}", expand=["latest_charge"])
             is_disputed = (intent.get("latest_charge") or {}).get("disputed")
             disputes = self._disputes_of(request.reference) if is_disputed else ()
-            return msgspec.structs.replace(_report_of(intent), disputes=disputes)
+            return msgspec.structs.replace(report_of(intent), disputes=disputes)
         except _Rejected as rejection:
             if rejection.code == "resource_missing":
                 return None
@@ -234,8 +231,8 @@ class StripeAdapter(Adapter):
         found = {}
         try:
             for item in self._list(path, max_pages=_MAX_PAGES_TO_FIND, created=created, **query):
-                if (key := _key_of(item)) in wanted and key not in found:
-                    found[key] = _report_of(item)
+                if (key := key_of(item)) in wanted and key not in found:
+                    found[key] = report_of(item)
                     if len(found) == len(wanted):
                         break
         except _Rejected as rejection:
@@ -267,15 +264,6 @@ class StripeAdapter(Adapter):
         return answer
 
 
-@contextmanager
-def _outcome_unknown_unless_answered() -> Iterator[None]:
-    """Wrap a look-up that follows a write. Its being refused does not mean that the write was."""
-    try:
-        yield
-    except Refused as error:
-        raise OutcomeUnknown(str(error)) from None
-
-
 def _reference_in(event: Object) -> str:
     """A dispute is news of its charge."""
     subject = event["data"]["object"]
@@ -295,34 +283,3 @@ def _where_listed(request: TransferRequest) -> tuple[str, str, str | None]:
 
 def _between(since: datetime, until: datetime) -> dict[str, int]:
     return {"gte": int(since.timestamp()), "lte": int(until.timestamp())}
-
-
-def _key_of(item: Object) -> TransferKey | None:
-    return TransferKey.parse((item.get("metadata") or {}).get(KEY_IN_METADATA))
-
-
-def _report_of(item: Object) -> Report:
-    known = {"amount_cents": item["amount"], "reference": item["id"]}
-    status = item["status"]
-    if status == "succeeded":
-        return Report(state=State.SETTLED, **known)
-    if status == "requires_confirmation":
-        return Report(state=State.PREPARED, **known)
-    if status not in ("requires_payment_method", "canceled", "failed"):
-        return Report(state=State.PENDING, **known)
-    if item["object"] == "refund":
-        code = item.get("failure_reason") or status
-        message = "The refund did not reach the card."
-        return Report(state=State.RETURNED, code=code, failure=FailureType.UNKNOWN, message=message, **known)
-    error = item.get("last_payment_error")
-    if not error:
-        message = "The charge was called off at the card processor."
-        return Report(state=State.DECLINED, code=status, failure=FailureType.NOT_PROCESSED, message=message, **known)
-    charge = item.get("latest_charge")
-    outcome = (charge.get("outcome") if isinstance(charge, dict) else None) or {}
-    decline = stripe_declines.classify(
-        code=error.get("decline_code") or error.get("code"),
-        advice=error.get("advice_code"),
-        outcome_type=outcome.get("type"),
-    )
-    return Report(state=State.DECLINED, **decline._asdict(), **known)
