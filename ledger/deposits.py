@@ -28,15 +28,10 @@ class RecordedDeposit(NamedTuple):
 def history(channel: str) -> list[RecordedDeposit]:
     """Return the channel's deposits and withdrawals, newest first."""
     prefix = journal.reserve_reference(channel, "")
-    found = (
-        RecordedDeposit(
-            channel,
-            accounts.balance_of(entry.postings, AccountType.CASH),
-            entry.reference.removeprefix(prefix),
-            entry.at,
-        )
-        for entry in journal.reserve_entries(channel)
-    )
+    found = []
+    for entry in journal.reserve_entries(channel):
+        cents = accounts.balance_of(entry.postings, AccountType.CASH)
+        found.append(RecordedDeposit(channel, cents, entry.reference.removeprefix(prefix), entry.at))
     return sorted(found, key=lambda deposit: deposit.at, reverse=True)
 
 

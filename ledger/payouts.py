@@ -24,8 +24,8 @@ _PATIENCE = timedelta(hours=24)
 _CLOCK_SLACK = timedelta(minutes=5)
 
 
-def note(channel: str, transaction: BalanceTransaction) -> None:
-    """Take in that a payout has left or come back, in either order and perhaps again."""
+def record(channel: str, transaction: BalanceTransaction) -> None:
+    """Record that a payout has left or come back, in either order and perhaps again."""
     known = {"channel": channel, "amount_cents": abs(transaction.net_cents), "created_at": transaction.at}
     payout, _ = Payout.objects.get_or_create(pk=transaction.payout, defaults=known)
     if transaction.net_cents > 0:
@@ -34,17 +34,15 @@ def note(channel: str, transaction: BalanceTransaction) -> None:
 
 
 def match_at_banks() -> None:
-    """Look for each payout in transit, by its trace number and amount, among the credits that the banks list."""
+    """Look for each payout in transit at the banks, and open a case for each that is overdue."""
     expected = list(Payout.objects.filter(status=Payout.Status.IN_TRANSIT).order_by("created_at"))
     for payout in expected:
         with suppress(OutcomeUnknown):
             _learn_trace_number(payout)
-    traced = {(payout.trace_number, payout.amount_cents): payout for payout in expected if payout.trace_number}
-    for bank in _banks() if traced else ():
-        with suppress(OutcomeUnknown):
-            for credit in gateway.inbound_credits(bank, since=expected[0].created_at - _CLOCK_SLACK):
-                if arrived := traced.get((credit.trace_number or "", credit.net_cents)):
-                    _mark_arrived(arrived, bank)
+    if any(payout.trace_number for payout in expected):
+        for bank in _banks():
+            with suppress(OutcomeUnknown):
+                _match_at(bank, expected)
     for payout in overdue():
         summary = (
             f"{payout.channel} paid out {format_cents(payout.amount_cents)}, due on {payout.expected_at:%Y-%m-%d}, with"
@@ -113,6 +111,13 @@ def post_fees(payout: Payout, transactions: Sequence[BalanceTransaction]) -> Non
 
 def _banks() -> list[str]:
     return [channel.name for channel in channels.all_channels() if channel.is_bank]
+
+
+def _match_at(bank: str, oldest_first: Sequence[Payout]) -> None:
+    traced = {(payout.trace_number, payout.amount_cents): payout for payout in oldest_first if payout.trace_number}
+    for credit in gateway.inbound_credits(bank, since=oldest_first[0].created_at - _CLOCK_SLACK):
+        if arrived := traced.get((credit.trace_number or "", credit.net_cents)):
+            _mark_arrived(arrived, bank)
 
 
 def _learn_trace_number(payout: Payout) -> None:

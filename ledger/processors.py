@@ -41,7 +41,7 @@ def _read(channel: str) -> None:
         journal.post_once(*(entry for transaction in group for entry in entries_for(channel, transaction)))
         for transaction in group:
             if transaction.payout:
-                payouts.note(channel, transaction)
+                payouts.record(channel, transaction)
     ProcessorCursor.objects.filter(channel=channel, read_until=cursor.read_until).update(read_until=until)
 
 
