@@ -10,8 +10,10 @@ from core.spreadsheets.headers import (
     fields_by_header,
     header_key,
 )
-from core.spreadsheets.reading import ColumnReading, FileRefused, Report, RowLeftOut, Table, read_table
+from core.spreadsheets.reading import read_table
+from core.spreadsheets.reports import ColumnReading, FileRefused, Report, RowLeftOut
 from core.spreadsheets.sheets import Row
+from core.spreadsheets.table import Table
 from core.spreadsheets.writing import write_csv
 
 __all__ = [

@@ -80,14 +80,16 @@ def _split_rows(text: str, separator: str, header: Header, max_rows: int) -> lis
 
 def _refuse_swallowed_rows(row: Row, separator: str, header: Header) -> None:
     """Catch a stray quote that a later one happens to close, which would make text of the rows between them."""
-    last = header.last_known
+    separators_in_row = max(header.last_known, 1)
     for index, cell in enumerate(row.cells[: len(header.titles)]):
         if "\n" not in cell and "\r" not in cell:
             continue
         first, *others = (line.count(separator) for line in cell.splitlines())
-        # Either a whole row is in the cell, or the end of this row and the start of another are.
-        if others and (
-            max(others) >= max(last, 1) or (first >= (1 if index else max(last, 1)) and others[-1] >= index)
-        ):
+        if not others:
+            continue
+        holds_whole_row = max(others) >= separators_in_row
+        ends_this_row = first >= (1 if index else separators_in_row)
+        starts_another = others[-1] >= index
+        if holds_whole_row or (ends_this_row and starts_another):
             detail = "A stray quote seems to have pulled later rows into this cell; remove the quote or the line break"
             refuse_file(detail, row.number, header.titles[index])

@@ -128,8 +128,8 @@ class _Survey:
                 text = grid[row - 1][column - 1]
                 sign = _FOREIGN_FORMAT.search(code)
                 grid[row - 1][column - 1] = f"{text} {sign[0]}" if sign else text.zfill(len(code))
-        for row, column in self._formulas if is_uncalculated else ():
-            if is_loaded(row, column) and grid[row - 1][column - 1] in ("", "0"):
+        for row, column in self._formulas:
+            if is_uncalculated and is_loaded(row, column) and grid[row - 1][column - 1] in ("", "0"):
                 grid[row - 1][column - 1] = UNCALCULATED
         return [Row(number, cells) for number, cells in enumerate(grid, 1) if "".join(cells).strip()]
 
