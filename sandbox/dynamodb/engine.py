@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 from cachetools import TTLCache
 
-from sandbox.dynamodb import internals, usage
+from sandbox.dynamodb import internals, ordinary, usage
 from sandbox.dynamodb.internals import READS, SCHEMA_CHANGES, WRITES, Answer, Json
 from sandbox.dynamodb.ordering import OrderedTable
 
@@ -72,7 +72,7 @@ class Engine:
 
     def _read(self, operation: str, request: Json) -> Outcome:
         table = self.tables.get(request.get("TableName", "")) if operation in ("Query", "Scan") else None
-        status, body, *_ = _outcome(table.read(operation, request) if table else READS[operation](request))
+        status, body, *_ = _outcome(table.read(operation, request) if table else self._run(operation, request))
         return Outcome(status, body, usage.items_read(operation, body) if status == 200 else 0)
 
     def _write_once(self, operation: str, request: Json) -> Outcome:
@@ -96,7 +96,7 @@ class Engine:
                 targets.append((name, table, key, table.get(key)))
         except (AttributeError, KeyError, TypeError):
             pass  # A missing table or key, which the engine is about to refuse.
-        status, body, *_ = _outcome(WRITES[operation](request))
+        status, body, *_ = _outcome(self._run(operation, request))
         units = 0
         changes = []
         for name, table, key, old in targets:
@@ -108,6 +108,12 @@ class Engine:
                 changes.append(Change(name, *key, new))
         billed = status == 200 or body["__type"].endswith(_BILLED_REFUSALS)
         return Outcome(status, body, write_units=units if billed else 0, changes=changes)
+
+    def _run(self, operation: str, request: Json) -> Answer:
+        if (body := ordinary.answer(operation, request, self.tables)) is not None:
+            return 200, {}, body
+        answer: Answer = (READS.get(operation) or WRITES[operation])(request)
+        return answer
 
 
 def addressed(operation: str, request: Json) -> Iterator[tuple[str, Json]]:

@@ -38,6 +38,7 @@ READS = {
     "DescribeContinuousBackups": ministack._describe_continuous_backups,
 }
 reset = ministack.reset
+set_item = ministack._set_item
 _PUNCTUATION = ("LPAREN", "RPAREN", "COMMA")
 
 _evaluate_with_checks = ministack._evaluate_condition
@@ -106,7 +107,7 @@ def item_size(item: Json | None) -> int:
     return size
 
 
-def _evaluate(expression: str, item: Json, values: Json, names: Json, slot: str = "ConditionExpression") -> bool:
+def evaluate(expression: str, item: Json, values: Json, names: Json, slot: str = "ConditionExpression") -> bool:
     """Check an expression's syntax once, where the engine checks it again for each item."""
     if (expression, slot) in _well_formed:
         try:
@@ -129,7 +130,7 @@ class _HiddenFromReaper(AccountRegionScopedDict):
 
 
 ministack.logger.setLevel("WARNING")
-ministack._evaluate_condition = _evaluate
+ministack._evaluate_condition = evaluate
 ministack._item_size_bytes = item_size
 # Transactions work this out even when nobody asked; sandbox.dynamodb.usage does the counting.
 ministack._index_write_units = lambda *_: 0

@@ -54,6 +54,8 @@ class OrderedTable:
     def __init__(self, table: Json) -> None:
         self.table = table
         self.items: dict[str, dict[str, Json]] = table["items"]
+        # Of the attributes that are a key of the table or of an index.
+        self.key_types = {column["AttributeName"]: column["AttributeType"] for column in table["AttributeDefinitions"]}
         self.own = self._index(table)
         self.secondary = {spec["IndexName"]: self._index(spec) for spec in table.get("GlobalSecondaryIndexes", [])}
 
@@ -64,8 +66,13 @@ class OrderedTable:
         partition = self.items.get(key[0])
         return partition.get(key[1]) if partition else None
 
+    def indexes_concerned(self, old: Json | None, new: Json | None) -> list[Index]:
+        """Return the secondary indexes that may hold either version of an item. Most hold neither."""
+        names = {*(old or ()), *(new or ())}
+        return [index for index in self.secondary.values() if index.range_name in names and index.hash_name in names]
+
     def reorder(self, key: tuple[str, str], old: Json | None, new: Json | None) -> None:
-        for index in (self.own, *self.secondary.values()):
+        for index in (self.own, *self.indexes_concerned(old, new)):
             before = index.entry(old, key) if old and index.holds(old) else None
             after = index.entry(new, key) if new and index.holds(new) else None
             if before != after:
@@ -86,12 +93,11 @@ class OrderedTable:
 
     def _index(self, spec: Json) -> Index:
         hash_name, range_name = (key["AttributeName"] for key in spec["KeySchema"])
-        types = {column["AttributeName"]: column["AttributeType"] for column in self.table["AttributeDefinitions"]}
         projection = spec.get("Projection", {})
         keys = (self.table["pk_name"], self.table["sk_name"], hash_name, range_name)
         stores_all = projection.get("ProjectionType", "ALL") == "ALL"
         projected = None if stores_all else (*keys, *projection.get("NonKeyAttributes", ()))
-        index = Index(hash_name, range_name, types[range_name], projected, SortedList())
+        index = Index(hash_name, range_name, self.key_types[range_name], projected, SortedList())
         index.entries.update(
             index.entry(item, (pk, sk))
             for pk, partition in self.items.items()

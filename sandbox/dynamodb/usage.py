@@ -19,7 +19,7 @@ def write_units(table: OrderedTable, old: Json | None, new: Json | None, *, in_t
     units = _kilobytes(old, new) * (2 if in_transaction else 1)
     if old is new:
         return units
-    for index in table.secondary.values():
+    for index in table.indexes_concerned(old, new):
         before = _as_stored(index, old)
         after = _as_stored(index, new)
         if before == after:

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sandbox.dynamodb.engine import Engine
-from sandbox.dynamodb.internals import ministack
+from sandbox.dynamodb.internals import WRITES, ministack
 
 
 def schema(partition, sort):
@@ -124,7 +124,7 @@ class Pair:
         consumed = expected.pop("ConsumedCapacity", None)
         outcome = self.engine.execute(operation, json.loads(body))
         assert (outcome.status, outcome.body) == (status, expected)
-        if consumed and operation not in ("Query", "Scan"):
+        if consumed and operation not in ("Query", "Scan", "BatchGetItem"):
             assert outcome.write_units == (consumed[0] if isinstance(consumed, list) else consumed)["CapacityUnits"]
         return outcome.body
 
@@ -145,6 +145,71 @@ def test_answers_and_write_units_match_the_untouched_engine(untouched, writes, q
         pair.pages(query)
     for options in ({}, {"Limit": 1}, {"Limit": 3, "FilterExpression": "attribute_exists (dw)"}):
         pair.pages({"TableName": "things", **options}, "Scan")
+
+
+def put(sk="1", guard=None, **attributes):
+    return {"TableName": "things", "Item": {"pk": {"S": "a"}, "sk": {"S": sk}, **attributes}, **(guard or {})}
+
+
+def guard(expression="#0 IN (:0, :1)", names=("dw",), values=("x", "y")):
+    return {
+        "ConditionExpression": expression,
+        "ExpressionAttributeNames": {f"#{place}": name for place, name in enumerate(names)},
+        "ExpressionAttributeValues": {f":{place}": {"S": value} for place, value in enumerate(values)},
+    }
+
+
+ORDINARY_PUTS = [put(guard=guard(), n={"N": "-70"}, t={"BOOL": False}, b={"B": "AA=="}), put("3", dw={"S": ""})]
+UNUSUAL_PUTS = [
+    *(put(sk) for sk in ("", "é" * 513, "2")),
+    *(put(x=value) for value in ({}, {"S": 1}, {"S": "a", "N": "1"}, {"BOOL": "yes"}, {"NULL": True}, {"SS": []})),
+    *(put(x={"N": number}) for number in ("", "007", "-0", "1.50", "1" * 39, "one")),
+    *(put(ds=value, da={"N": "1"}) for value in ({"S": ""}, {"N": "1"})),
+    put(x={"S": "x" * 410_000}),
+    put(**{"": {"S": "x"}}),
+    put(pk={"N": "1"}),
+    put() | {"TableName": "others"},
+    put(guard=guard(values=("y", "z"))),
+    put(guard=guard(values=("x",))),
+    put(guard=guard(values=("x", "y", "z"))),
+    put(guard=guard(names=("dw", "ds"))),
+    put(guard=guard("#0 IN (:0, :1")),
+    put(guard=guard("", (), ())),
+    put(guard=guard("attribute_exists (#0)", values=())),
+]
+
+
+def ways_to_send(put):
+    beside = {"TableName": "things", "Item": {"pk": {"S": "a"}, "sk": {"S": "2"}}}
+    yield "PutItem", put
+    yield "TransactWriteItems", {"TransactItems": [{"Put": beside}, {"Put": put}]}
+    members = [{"PutRequest": {"Item": member["Item"]}} for member in (beside, put)]
+    yield "BatchWriteItem", {"RequestItems": {put["TableName"]: members}}
+
+
+def test_ordinary_and_faulty_puts_end_as_in_the_untouched_engine(untouched):
+    for sent in ORDINARY_PUTS + UNUSUAL_PUTS:
+        for operation, request in ways_to_send(sent):
+            pair = Pair(untouched)
+            pair.call("PutItem", put(dw={"S": "x"}))
+            if sent in ORDINARY_PUTS:
+                with patch.dict(WRITES, {operation: None}):
+                    pair.call(operation, request)
+            else:
+                pair.call(operation, request)
+            pair.pages(whole_partition())
+
+
+def test_batch_reads_match_the_untouched_engine(untouched):
+    pair = Pair(untouched)
+    pair.call("PutItem", put(dw={"S": "x"}))
+    stored, absent = put()["Item"], put("2")["Item"]
+    faulty = [stored, put("")["Item"], put("2", dw={"S": "x"})["Item"], {"pk": {"S": "a"}}]
+    too_many = [put(str(number))["Item"] for number in range(101)]
+
+    for keys in ([absent, stored], [], too_many, *([stored, key] for key in faulty)):
+        pair.call("BatchGetItem", {"RequestItems": {"things": {"Keys": keys, "ConsistentRead": True}}})
+    pair.call("BatchGetItem", {"RequestItems": {"things": {"Keys": [stored], "ProjectionExpression": "dw"}}})
 
 
 def whole_partition(**options):
