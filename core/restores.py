@@ -2,7 +2,8 @@
 
 While the service works, a mark moves forward about once a second, in four writes: SQL's `at`, the table's `at`, SQL's
 `confirmed_at`, Redis. Each follows the one before it, so no crash or race can put a later one ahead of an earlier one.
-Only a restore can. If both stores went back together and Redis is gone, the providers are the last witness.
+Only a restore can. If both stores went back together and Redis is gone, two witnesses are left: the mark names the
+stores that it was written to, which a restore replaces with copies, and the providers know what was sent.
 
 One item: pk `restore-mark`.
 """
@@ -13,7 +14,8 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import structlog
-from django.db import InterfaceError, OperationalError
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection
 
 from core import clock, memo, redis, store
 from core.models import RestoreMark
@@ -46,6 +48,8 @@ class Recovery(ValueObject, kw_only=True):
 
 class Mark(Record, kw_only=True):
     at: datetime = NEVER
+    # What told each store from a copy of it, by the store's name, when the mark last moved.
+    identities: dict[str, str] = {}
     restore: Restore | None = None
     # The channels that must answer before a gap can be told from a restore.
     unanswered: list[str] = []
@@ -72,6 +76,8 @@ class Marks(NamedTuple):
     in_redis: datetime | None
     # The latest that Redis or this process knows both stores to have had.
     witnessed_at: datetime
+    # The stores that are not those of the mark, where nothing vouches that they lost nothing.
+    copies: list[str]
 
     @property
     def table_went_back(self) -> bool:
@@ -85,7 +91,11 @@ class Marks(NamedTuple):
     def evidence(self) -> str | None:
         stores = {"DynamoDB": self.table_went_back, "PostgreSQL": self.database_went_back}
         restored = [name for name, went_back in stores.items() if went_back]
-        return f"{' and '.join(restored)} went back in time." if restored else None
+        if restored:
+            return f"{' and '.join(restored)} went back in time."
+        if self.copies:
+            return f"The data in {' and '.join(self.copies)} is a copy, and both stores may have gone back in time."
+        return None
 
 
 class _Memory:
@@ -143,7 +153,8 @@ def read() -> Marks:
     table = store.get(MarkItem, _KEY) or Mark()
     if database_at < table.at:
         database_at, _ = _read_database()
-    return Marks(table, database_at, confirmed_at, in_redis, witnessed_at)
+    copies = _copies(table) if witnessed_at == NEVER else []
+    return Marks(table, database_at, confirmed_at, in_redis, witnessed_at, copies)
 
 
 def halt(evidence: str, *, since: datetime | None = None) -> None:
@@ -208,6 +219,7 @@ def _move(marks: Marks) -> bool:
     if not RestoreMark.objects.filter(at=marks.database_at).update(at=at):
         return False
     marks.table.at = at
+    marks.table.identities = _identities()
     marks.table.unanswered = []
     if store.save_each([marks.table]):
         return False
@@ -227,6 +239,20 @@ def _in_words(mark: Mark, evidence: str | None) -> str | None:
             " Nothing is accepted or sent until then, or until the operator pauses that channel."
         )
     return None
+
+
+def _copies(mark: Mark) -> list[str]:
+    return [name for name, identity in _identities().items() if mark.identities.get(name, identity) != identity]
+
+
+def _identities() -> dict[str, str]:
+    """DynamoDB restores into a table of another name, and `pg_restore` makes each table anew, under another id."""
+    identities = {"DynamoDB": settings.DYNAMODB_TABLE}
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT %s::regclass::oid::text", [RestoreMark._meta.db_table])
+            identities["PostgreSQL"] = cursor.fetchone()[0]
+    return identities
 
 
 def _read_database() -> tuple[datetime, datetime]:

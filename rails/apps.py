@@ -8,5 +8,9 @@ class RailsConfig(AppConfig):
     name = "rails"
 
     def ready(self) -> None:
+        from core import restores
+        from rails.files import restore_witness
+
+        restores.witnesses.append(restore_witness.ask_banks)
         for signal in (post_save, post_delete):
             signal.connect(memo.forget, sender=self.get_model("Channel"))

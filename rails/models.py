@@ -178,6 +178,10 @@ class FileEntry(models.Model):
     def reference(self) -> str:
         return f"entry_{self.channel_id}_{self.pk}"
 
+    @staticmethod
+    def id_in(reference: str) -> int:
+        return int(reference.rpartition("_")[2])
+
     @property
     def trace_number(self) -> str:
         return f"{self.trace_prefix}{self.pk % 10**7:07}"
@@ -196,7 +200,7 @@ class ReceivedFile(models.Model):
     change_count = models.PositiveIntegerField(default=0)
     unmatched_count = models.PositiveIntegerField(default=0)
     fault = models.TextField(blank=True, help_text="Why it could not be read, or may be incomplete.")
-    # Only for a file of plain text: what it was taken to mean.
+    # Only for a message or a document: what it was taken to mean.
     finding = models.CharField(max_length=300, blank=True)
     # For each return or change: its code, original trace number, cents, and the payment that it matched or null.
     lines = models.JSONField(default=list, editable=False)

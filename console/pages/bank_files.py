@@ -1,5 +1,6 @@
 """NACHA files for a bank, and the files that banks send back."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -137,6 +138,17 @@ def _outcome_of(entry: FileEntry) -> str:
 def download_file(call: Call) -> Done:
     content = transmission.download(call.target, actor=call.actor, reason=call.reason)
     return Done("Downloaded.", result=download(call.target.name, content, "text/plain"))
+
+
+@action(
+    "Download",
+    "It is as the bank sent it, and may hold whole account numbers.",
+    event="file.downloaded",
+    applies=lambda file: bool(file.fault or file.finding),
+)
+def download_return_file(call: Call) -> Done:
+    name = posixpath.basename(call.target.name)
+    return Done("Downloaded.", result=download(name, receiving.content_of(call.target), "application/octet-stream"))
 
 
 @action(
@@ -278,6 +290,7 @@ class ReturnFiles(_Files):
         column("Note", lambda file: cells.wrapped(file.finding or file.fault)),
     ]
     list_actions = (upload_return_file,)
+    item_actions = (download_return_file,)
 
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).defer("lines")
@@ -288,7 +301,7 @@ class ReturnFiles(_Files):
             lines = [(cells.code(line),) for line in receiving.message_in(item).splitlines() if line.strip()]
             note = f"Up to {_MOST_SHOWN} lines, with long numbers shortened."
             text = Table("What the bank wrote", [""], lines[:_MOST_SHOWN], note=note)
-            return Page(item.name, [Facts("", facts), text], lead=item.finding)
+            return Page(item.name, [Facts("", facts), text] if lines else [Facts("", facts)], lead=item.finding)
         facts |= {"Returns": item.return_count, "Changes": item.change_count, "Unmatched": item.unmatched_count}
         returns, links = common.part_of(request, item.lines)
         empty = "It was read before lines were kept." if item.return_count or item.change_count else "None."

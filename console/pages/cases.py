@@ -49,6 +49,8 @@ _ACTIONS_BY_KIND = {
     transmission.UNCERTAIN: (bank_files.confirm_file_sent, bank_files.confirm_file_not_received),
     transmission.IN_QUESTION: (bank_files.acknowledge_file, bank_files.reject_entries, bank_files.reject_file),
     acknowledgements.LATE: (bank_files.acknowledge_file, bank_files.reject_file),
+    acknowledgements.UNREAD_MESSAGE: (bank_files.download_return_file,),
+    receiving.FAULTY_FILE: (bank_files.download_return_file,),
     "returns_not_collected": (channels.refresh_channel, channels.change_channel),
 }
 # Billpay sees the causes of these end, so it knows when one that was closed by hand still has its cause.
@@ -188,12 +190,10 @@ class Cases(ModelSection):
 def _suggested_actions(request: HttpRequest, case: Case) -> list[Link]:
     if case.closed_at:
         return []
-    if case.kind == receiving.FAULTY_FILE:
-        return subjects.section("rails_receivedfile").buttons(request)
+    uploading = subjects.section("rails_receivedfile").buttons(request) if case.kind == receiving.FAULTY_FILE else []
     found = subjects.find(request, case.subject) if case.kind in _ACTIONS_BY_KIND else None
     if found is None:
-        return []
+        return uploading
     section, item = found
-    return section.buttons(
-        request, item, [action for action in _ACTIONS_BY_KIND[case.kind] if action in section.item_actions]
-    )
+    actions = [action for action in _ACTIONS_BY_KIND[case.kind] if action in section.item_actions]
+    return [*uploading, *section.buttons(request, item, actions)]

@@ -1,11 +1,13 @@
 """`billpay recover` from start to end. Every step can be repeated, and only the last lets the service work again."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
 from more_itertools import chunked, map_reduce
 
+from companies.models import Company
 from console import reconciliation
 from console.reconciliation.results import Reconciliation
 from console.reconciliation.sources import active_payment_ids
@@ -18,6 +20,7 @@ from maintenance.recovery.loss import Loss, file_channels
 from maintenance.recovery.report import Report
 from payments.domain.payment import Payment
 from payments.domain.states import FINISHED, BatchStatus, Phase
+from payments.jobs import funding
 from payments.store.batches import WAITING, list_batch_ids, load_batches
 from payments.store.payments import load_payments
 from rails import channels, gateway, inbound
@@ -47,8 +50,8 @@ def recover(*, without: Collection[str] = ()) -> Outcome | None:
 
     # First, so that nothing below takes back an entry that the bank may have.
     if not loss.is_database_whole:
-        for payments in _in_groups(concerned):
-            bank_files.restore_entries(payments)
+        entry_ids = [bank_files.restore_entries(payments) for payments in _in_groups(concerned)]
+        bank_files.skip_used_trace_numbers(loss, max(entry_ids, default=0))
         bank_files.doubt_unsent_files(loss)
         for company_id, events in lost_edits.find(loss).items():
             lost_edits.distrust_vendors(events)
@@ -58,8 +61,12 @@ def recover(*, without: Collection[str] = ()) -> Outcome | None:
     concerned.update(listing.by_payment)
     for batch in lost_batches.rebuild(listing.by_payment):
         concerned.update(batch.payment_ids() if batch.created_by == lost_batches.ACTOR else ())
+    caught_up: dict[str, list[str]] = defaultdict(list)
     for payments in _in_groups(concerned):
         report.add(catch_up(loss, payments, listing.by_payment, without))
+        caught_up[payments[0].company_id] += [payment.id for payment in payments]
+    for company in Company.objects.filter(pk__in=caught_up):
+        funding.recount_today(company, caught_up[company.id], clock.now())
     _take_news_of_older_transfers(loss, without)
 
     operator_money.adopt_micro_deposits(loss, listing.micro_entries)

@@ -1,7 +1,7 @@
 """The last checks before a company's money is touched."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
 
 from companies.models import Company
@@ -56,6 +56,15 @@ def foresee_declines(company: Company, payments: Sequence[Payment], now: datetim
         else:
             funded[day] += cents
     return reasons
+
+
+def recount_today(company: Company, payment_ids: Iterable[str], now: datetime) -> None:
+    """Count payments that began today without passing `start`, as adopted ones do. Call it only during a halt."""
+    today = now.astimezone(company.zone).date()
+    if total := _total_to_keep(company, today):
+        midnight = pay_dates.start_of(today, company.zone)
+        total.cents = max(total.cents, started_today.cents_started_since(company.id, midnight, payment_ids))
+        store.save(total)
 
 
 def _total_to_keep(company: Company, day: date) -> DailyTotal | None:

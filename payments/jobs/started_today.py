@@ -1,6 +1,6 @@
 """What a company has started to fund on a day for which no running total was kept."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from more_itertools import chunked
@@ -12,10 +12,10 @@ from payments.store.batches import list_batch_ids, load_batches
 from payments.store.payments import load_payments
 
 
-def cents_started_since(company_id: str, since: datetime) -> int:
+def cents_started_since(company_id: str, since: datetime, unannounced_ids: Iterable[str] = ()) -> int:
     """Add up the payments whose funding first began at `since` or later, whatever became of them."""
     # Events lag behind a start. In this order, one that is published meanwhile is not missed.
-    candidates = {*_shown_as_ready(company_id), *_announced_since(company_id, since)}
+    candidates = {*_shown_as_ready(company_id), *_announced_since(company_id, since), *unannounced_ids}
     return sum(
         payment.amount_cents
         for payment_ids in chunked(sorted(candidates), 100)

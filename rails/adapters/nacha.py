@@ -48,7 +48,7 @@ class NachaAdapter(Adapter):
         """Store an entry that a restore has lost under its old id, and so with its old trace number."""
         if request.account and request.reference:
             row = self._row_for(request, request.account)
-            row.pk = int(request.reference.rpartition("_")[2])
+            row.pk = FileEntry.id_in(request.reference)
             FileEntry.objects.bulk_create([row], ignore_conflicts=True)
 
     def check(self, requests: Sequence[TransferRequest]) -> dict[TransferKey, Report]:

@@ -23,7 +23,7 @@ UNREAD_MESSAGE = "bank_message"
 MAY_BE_AT_BANK = (State.STAGED, State.DOWNLOADED, State.UNCERTAIN, State.SENT, State.SETTLED)
 # A request announces this many rejections itself, and leaves the rest to the channel's next round.
 _ANNOUNCED_AT_ONCE = 200
-_LONGEST_MESSAGE = 100_000
+LONGEST_MESSAGE = 100_000
 
 
 @transaction.atomic
@@ -87,7 +87,7 @@ def flag_late_files(channel: Channel) -> None:
 
 def files_named(text: str, among: QuerySet[AchFile]) -> list[AchFile]:
     found: list[AchFile] = []
-    for name in sorted(messages.file_names(text[:_LONGEST_MESSAGE]))[:100]:
+    for name in sorted(messages.file_names(text[:LONGEST_MESSAGE]))[:100]:
         same_day = among.filter(name__iendswith=name[-len("-YYYYMMDD-A.ach") :]).defer("content")
         fitting = [file for file in same_day if name.endswith(file.name.lower())]
         found += sorted(fitting, key=lambda file: len(file.name))[-1:]
@@ -98,24 +98,42 @@ def apply_message(
     text: str, files: list[AchFile], *, name: str, identity: str, actor: str, channel: Channel | None = None
 ) -> str:
     """Act on a bank's plain text about `files`, or hand it to a person. Return what it was taken to mean."""
-    meaning = messages.meaning_of(text) if len(text) <= _LONGEST_MESSAGE else Meaning.TROUBLE
+    meaning = messages.meaning_of(text) if len(text) <= LONGEST_MESSAGE else Meaning.TROUBLE
     if len(files) == 1 and (finding := _apply_if_consistent(files[0], meaning, name=name, actor=actor)):
         return finding
     if channel and meaning is Meaning.REJECTED and not messages.file_names(f"{name} {text}"):
         # It rejects a file without naming it, which may be any that has no answer yet.
         files = list(channel.files.filter(state=State.SENT, acknowledged_at=None).defer("content"))
     if files and meaning is not Meaning.UNKNOWN:
-        for file in files:
-            summary = (
-                f"Billpay cannot be sure what the bank's {name} means for {file}. "
-                "Read that under Return files, record what the bank accepted or rejected, then close this case. "
-                "Until then the file is neither sent nor settled."
-            )
-            cases.open_case(kind=transmission.IN_QUESTION, subject=file.name, summary=summary, occasion=identity)
+        _put_in_question(files, name, identity)
     else:
         summary = f"{name} is not a NACHA file, and does not clearly accept or reject one of ours. Read it."
         cases.open_case(kind=UNREAD_MESSAGE, subject=name, summary=summary, occasion=identity)
     return "Its meaning is not certain, so it was left to a person in a case."
+
+
+def hand_over_document(kind: str, channel: Channel, *, name: str, identity: str) -> str:
+    """Leave a document that Billpay cannot read to a person. Return what it was taken for."""
+    files = files_named(name, channel.files.all())
+    if files and messages.has_trouble_in_name(name):
+        _put_in_question(files, name, identity)
+    else:
+        summary = (
+            f"{name} is {kind}, not a NACHA file, so settlement goes on. Download and read it. If it reports returns,"
+            " ask the bank for them as a NACHA file. If it rejects a file, record that on the file's page."
+        )
+        cases.open_case(kind=UNREAD_MESSAGE, subject=name, summary=summary, occasion=identity)
+    return f"It is {kind}, so it was left to a person in a case."
+
+
+def _put_in_question(files: list[AchFile], name: str, identity: str) -> None:
+    for file in files:
+        summary = (
+            f"Billpay cannot be sure what the bank's {name} means for {file}. "
+            "Read that under Return files, record what the bank accepted or rejected, then close this case. "
+            "Until then the file is neither sent nor settled."
+        )
+        cases.open_case(kind=transmission.IN_QUESTION, subject=file.name, summary=summary, occasion=identity)
 
 
 def _apply_if_consistent(file: AchFile, meaning: Meaning, *, name: str, actor: str) -> str | None:

@@ -8,6 +8,12 @@ from enum import Enum, auto
 _FILE_NAME = re.compile(r"[\w-]{1,60}-\d{8}-[A-Z0-9](?![A-Z0-9])", re.ASCII | re.IGNORECASE)
 _RECORD_START = re.compile(r"1[\d ]{2}|[5-9]\d\d|[15-9]\d?$", re.ASCII)
 _RETURNS_INSIDE = re.compile(r"79[89][RC]\d{17}|REJ\d{12}|BEGIN PGP MESSAGE", re.IGNORECASE)
+# How documents for people begin. Archives and encrypted files are left out, since banks wrap return files in them.
+_DOCUMENTS = {
+    "a PDF": re.compile(rb"%PDF-"),
+    "an image": re.compile(rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*"),
+    "an Office document": re.compile(rb"\xd0\xcf\x11\xe0|PK\x03\x04.*?\[Content_Types]\.xml", re.DOTALL),
+}
 
 # The patterns below read lower-case words, with one blank between them and `file` for the file's name.
 _TROUBLE = (
@@ -41,6 +47,16 @@ def is_message(text: str) -> bool:
     """Return False for NACHA records, however damaged, and for text that may wrap some."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     return not all(map(_RECORD_START.match, lines)) and not _RETURNS_INSIDE.search(text)
+
+
+def document_kind(content: bytes) -> str | None:
+    """Return what the content is, if it is plainly a document for people with no NACHA records in it."""
+    kind = next((kind for kind, start in _DOCUMENTS.items() if start.match(content)), None)
+    return None if kind is None or _RETURNS_INSIDE.search(content.decode("latin-1")) else kind
+
+
+def has_trouble_in_name(name: str) -> bool:
+    return any(re.fullmatch(_TROUBLE, word) for word in re.findall(r"[a-z]+", name.lower()))
 
 
 def file_names(text: str) -> set[str]:

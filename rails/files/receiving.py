@@ -5,7 +5,7 @@ import hashlib
 import posixpath
 import re
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -29,10 +29,18 @@ class Line(NamedTuple):
     match: inbound.Match | None
 
 
+class Offered(NamedTuple):
+    """A file in a bank's returns directory."""
+
+    name: str
+    identity: str
+    content: bytes
+
+
 class Receipt(NamedTuple):
     lines: list[Line]
     warnings: list[str]
-    # What a file of plain text was taken to mean.
+    # What a message or a document was taken to mean.
     finding: str = ""
 
     def summary(self) -> list[tuple[str, str, int, str | None]]:
@@ -52,6 +60,8 @@ def upload(content: bytes, *, actor: str, name: str = "") -> Receipt:
     """Apply a file for any channel. Raise a Problem, having changed nothing, if it cannot be read."""
     identity = encryption.fingerprint(hashlib.sha256(content).hexdigest())
     name = name[:200] or f"upload-{identity[:8]}"
+    if kind := messages.document_kind(content):
+        raise Problem("INVALID_FILE", f"This is {kind}. Upload the bank's NACHA file, or its answer in plain text.")
     text = reader.text_of(content)
     if messages.is_message(text) and (files := acknowledgements.files_named(f"{name} {text}", AchFile.objects.all())):
         receipt = Receipt(
@@ -63,9 +73,16 @@ def upload(content: bytes, *, actor: str, name: str = "") -> Receipt:
     return receipt
 
 
+def content_of(file: ReceivedFile) -> bytes:
+    return base64.b64decode(encryption.decrypt(file.content))
+
+
 def message_in(file: ReceivedFile) -> str:
-    """Return the text of a file that is not NACHA, fit to be shown to staff."""
-    text = reader.text_of(base64.b64decode(encryption.decrypt(file.content)))
+    """Return the text of a file that is not NACHA, fit to be shown to staff. A document has none."""
+    content = content_of(file)
+    if messages.document_kind(content):
+        return ""
+    text = reader.text_of(content)
     ours = matching.own_entries(set(re.findall(r"\b[0-9]{15}\b", text)[:500]))
     return messages.masked(text, set(ours.values()))
 
@@ -79,6 +96,15 @@ def _apply_upload(contents: reader.Contents) -> Receipt:
 
 def collect_by_sftp(channel: Channel, server: paramiko.SFTPClient) -> None:
     """Apply each file in the bank's returns directory that is new or has changed. The files stay there."""
+    for name, identity, content in unread_files(channel, server):
+        try:
+            receipt = _apply_collected(channel, content, name, identity)
+        except reader.Unreadable as problem:
+            receipt = Receipt([], [problem.detail])
+        _keep(content, name, identity, "system", receipt, channel)
+
+
+def unread_files(channel: Channel, server: paramiko.SFTPClient) -> Iterator[Offered]:
     directory = channel.parsed_settings().sftp.returns_directory
     offered = {
         encryption.fingerprint(channel.name, item.filename, str(item.st_size), str(item.st_mtime)): item
@@ -89,17 +115,14 @@ def collect_by_sftp(channel: Channel, server: paramiko.SFTPClient) -> None:
         for identity in ReceivedFile.objects.filter(identity__in=group).values_list("identity", flat=True):
             del offered[identity]
     for identity, item in offered.items():
-        name = f"{channel.name}/{item.filename}"[:200]
         with server.open(posixpath.join(directory, item.filename)) as remote:
             content = remote.read(reader.MAX_BYTES + 1)
-        try:
-            receipt = _apply_collected(channel, content, name, identity)
-        except reader.Unreadable as problem:
-            receipt = Receipt([], [problem.detail])
-        _keep(content, name, identity, "system", receipt)
+        yield Offered(f"{channel.name}/{item.filename}"[:200], identity, content)
 
 
 def _apply_collected(channel: Channel, content: bytes, name: str, identity: str) -> Receipt:
+    if kind := messages.document_kind(content):
+        return Receipt([], [], acknowledgements.hand_over_document(kind, channel, name=name, identity=identity))
     text = reader.text_of(content)
     if not messages.is_message(text):
         return _apply(reader.read(content))
@@ -143,13 +166,20 @@ def _note_on_own_entries(lines: Sequence[Line]) -> None:
 
 
 @transaction.atomic
-def _keep(content: bytes, name: str, identity: str, actor: str, receipt: Receipt) -> None:
+def _keep(
+    content: bytes, name: str, identity: str, actor: str, receipt: Receipt, channel: Channel | None = None
+) -> None:
     """Comes last, so that a crash before it has the file read again."""
     fault = " ".join(receipt.warnings[:5])
     if fault:
         summary = f"{name} may hold returns that were not read. {fault}"
+        if channel:
+            summary += (
+                f" Nothing settles on {channel} until this case is closed. Download the file to see what it is."
+                " If it holds returns, first upload a sound copy."
+            )
         cases.open_case(kind=FAULTY_FILE, subject=name, summary=summary, occasion=identity)
-    else:
+    elif not messages.document_kind(content):
         cases.close_cases(
             kind=FAULTY_FILE, subject=name, resolution="A sound file of this name was read.", closed_by=actor
         )

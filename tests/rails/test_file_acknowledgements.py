@@ -1,5 +1,6 @@
 import pytest
 
+from core import cases
 from core.models import Case
 from rails import gateway, inbound
 from rails.files import acknowledgements, exchange, messages
@@ -9,6 +10,7 @@ from tests.rails.file_bank import add_file_channel, answer_records
 from tests.rails.transfer_requests import ask, request_of
 
 NAME = "files-20270105-A.ach"
+PDF = "%PDF-1.7\n%\xe2\xe3\xcf\xd3\nstream\n" + "".join(map(chr, range(256)))
 WORDINGS = {
     "ACCEPTED": [
         f"File {NAME} has been accepted for processing.\r\nPlease do not reply.",
@@ -75,7 +77,7 @@ def exchange_with(providers, file_bank, time, notices, monkeypatch):
 
         def after(files):
             for name, text in files.items():
-                (file_bank.outbox / name).write_text(text)
+                (file_bank.outbox / name).write_bytes(text.encode("latin-1"))
             time.advance(days=7)
             exchange.run(channel)
             return ask("files", request).state, sorted(case.kind for case in Case.objects.filter(closed_at=None))
@@ -100,6 +102,37 @@ def exchange_with(providers, file_bank, time, notices, monkeypatch):
 )
 def test_the_banks_text_decides_where_it_is_clear_and_otherwise_goes_to_a_person(exchange_with, files, expected):
     assert exchange_with()(files) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("holidays.pdf", PDF, (State.SETTLED, ["bank_message"])),
+        ("logo", "\x89PNG\r\n\x1a\n\x00\x81", (State.SETTLED, ["bank_message"])),
+        ("fees.xlsx", "PK\x03\x04\x00\x81[Content_Types].xml", (State.SETTLED, ["bank_message"])),
+        ("plain.pdf", f"%PDF-1.4\nFile {NAME} rejected", (State.SETTLED, ["bank_message"])),
+        (f"{NAME}.pdf", PDF, (State.SETTLED, ["bank_message"])),
+        (f"REJECTED_{NAME}.pdf", PDF, (State.PENDING, ["file_in_question"])),
+        # Any of these may hold returns.
+        ("returns.pdf", f"{PDF}799R01091000010000007", (State.PENDING, ["faulty_return_file"])),
+        ("returns.zip", "PK\x03\x04\x00\x81returns.ach", (State.PENDING, ["faulty_return_file"])),
+        ("garbled.pdf", "\x85\x01\x0c\x03\x81\x00\x8d", (State.PENDING, ["faulty_return_file"])),
+    ],
+    ids=lambda value: value if isinstance(value, str) and value.isprintable() else "",
+)
+def test_a_document_stops_nothing_but_what_may_be_a_return_file_does(exchange_with, name, content, expected):
+    assert exchange_with()({name: content}) == expected
+
+
+def test_closing_the_case_of_an_unreadable_file_lets_settlement_go_on(exchange_with):
+    after = exchange_with()
+    after({"returns.gpg": "\x85\x01\x0c\x03\x81\x00\x8d"})
+    case = Case.objects.get()
+    assert "Nothing settles on files until this case is closed" in case.summary
+
+    cases.close_by_hand(case, resolution="It holds no returns.", actor="ann", comes_back=False, is_dismissed=False)
+
+    assert after({}) == (State.SETTLED, [])
 
 
 @pytest.mark.parametrize("by_staff", [False, True])

@@ -3,6 +3,7 @@
 A new one needs a line here, unless it is an API route that succeeds on `Belongings` as they stand.
 """
 
+import base64
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from bookkeeping.models import BookBill, Connection
 from companies.models import ApiKey, Membership
-from core import cases
+from core import cases, encryption
 from core.models import Authenticator, Case
 from ledger.models import Payout
 from lifecycle import kill_switch
@@ -21,7 +22,7 @@ from notifications.models import WebhookEndpoint
 from payments.models import BlockedAccount, FundingSource
 from rails import gateway
 from rails.files import transmission
-from rails.models import AchFile, Channel
+from rails.models import AchFile, Channel, ReceivedFile
 from tests.bookkeeping.books import Books
 from tests.console.client import hidden_fields, page_of
 from tests.ledger.test_reserve import pass_days
@@ -163,6 +164,10 @@ class Scene:
         (file,) = transmission.cut_now(self.file_channel, actor="test")
         transmission.download(file, actor="test")
         return file.pk
+
+    def damaged_return_file(self):
+        content = encryption.encrypt(base64.b64encode(RETURN_FILE[:150]).decode())
+        return ReceivedFile.objects.create(name="files/returns.ach", content=content, fault="It is cut short.").pk
 
     def user(self, *, has_authenticator=False):
         user = User.objects.create_user("someone", is_staff=True)
@@ -377,6 +382,7 @@ CONSOLE_FORMS: dict[str, Callable[[Scene], Form]] = {
     "acknowledge_file": lambda scene: _file(scene.file()),
     "reject_file": lambda scene: _file(scene.file()),
     "reject_entries": _rejected_entry,
+    "download_return_file": lambda scene: Form(f"/admin/rails/receivedfile/{scene.damaged_return_file()}/"),
     "upload_return_file": lambda scene: Form(
         "/admin/rails/receivedfile/", lambda _page: {"file": SimpleUploadedFile("returns.ach", RETURN_FILE)}
     ),

@@ -5,6 +5,7 @@ from unittest import mock
 import pytest
 from celery import current_app
 from django.core import mail
+from django.db import connection
 
 from core import memo, restores
 from core.periodic import SCHEDULE
@@ -51,6 +52,41 @@ def test_stores_restored_to_different_moments_accuse_each_other(world, older):
     restart_processes()
 
     assert "went back in time" in mark(world)
+
+
+@pytest.mark.parametrize("copy", ["table", "database"])
+def test_a_copy_of_a_store_is_noticed_though_no_provider_knows_of_what_was_lost(world, acme, settings, copy):
+    payment = acme.pay()
+    backup = back_up(world)
+    ok(acme.api.post(f"/batches/{payment['batchId']}/abort"))
+    backup.restore(**BOTH)
+    if copy == "table":
+        settings.DYNAMODB_TABLE = "billpay-restored"
+    elif connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("CREATE TABLE copied AS TABLE core_restoremark")
+            cursor.execute("DROP TABLE core_restoremark")
+            cursor.execute("ALTER TABLE copied RENAME TO core_restoremark")
+    else:
+        pytest.skip("Only PostgreSQL tells a copy from its original.")
+    lose_redis(world)
+    restart_processes()
+
+    assert "is a copy" in mark(world)
+    recover()
+    finish(world)
+    assert (acme.read(payment)["holdReasons"], world.providers.transfers()) == (["RESTORED"], [])
+    lose_redis(world)
+    restart_processes()
+    assert mark(world) is None
+
+
+def test_a_copy_that_redis_vouches_for_is_no_restore(world, settings):
+    settings.DYNAMODB_TABLE = "billpay-moved"
+    restart_processes()
+    world.advance(hours=1)
+
+    assert mark(world) is None
 
 
 def test_a_long_stop_with_an_empty_redis_is_no_restore(world, acme):

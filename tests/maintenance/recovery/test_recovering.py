@@ -12,6 +12,7 @@ from rails import catch_up
 from tests.bookkeeping.books import Books
 from tests.console.client import Staff, page_of
 from tests.maintenance.recovery.steps import BOTH, DATABASE, TABLE, back_up, decide, finish, mark, moved, recover
+from tests.payments.jobs.test_funding import outcome, set_limit
 from tests.portal.client import Person
 from tests.support import verifying
 from tests.support.backups import lose_redis, restart_processes
@@ -295,3 +296,19 @@ def test_the_operator_can_declare_a_restore_that_left_no_witness(world, acme):
     recover("--since", backup.taken_at.isoformat())
 
     assert holds(acme, aborted) == ["RESTORED"]
+
+
+@pytest.mark.parametrize("cents_before", [0, 20_00])
+def test_adopted_debits_count_toward_the_daily_limit(world, acme, cents_before):
+    set_limit(world, acme, 150_00 + cents_before)
+    if cents_before:
+        outcome(world, acme, cents_before)
+    instruction = acme.instruction(100_00)
+    backup = back_up(world)
+    acme.batch(instruction)
+    finish(world)
+    restore(world, backup, TABLE)
+
+    recover()
+
+    assert [outcome(world, acme, cents) for cents in (50_01, 50_00)] == ["DAILY_LIMIT", "SETTLED"]
