@@ -220,10 +220,10 @@ class Table:
             has_extra_text = len(cells) > width and "".join(cells[width:]).strip()
             has_stray_separator = len(cells) > usual_width and not ends_with_required
             if has_extra_text or has_stray_separator:
-                quoting = (
-                    f"put quotes around a value that has a {self.separator!r} in it, or " if self.separator else ""
-                )
-                detail = f"This row has more cells than the header; {quoting}give the extra column a header"
+                advice = "give the extra column a header"
+                if self.separator:
+                    advice = f"put quotes around a value that has a {self.separator!r} in it, or {advice}"
+                detail = f"This row has more cells than the header; {advice}"
                 self.refuse_at(number, self._likely_split(row), detail)
             elif number in sheet.hidden_rows:
                 detail = "This row is hidden or filtered out, so it may not be meant; show it or delete it"

@@ -171,9 +171,9 @@ class IncreaseAdapter(Adapter):
             start = newest.created_at + (_DISORDER if newest.created_at.microsecond else timedelta(seconds=1))
             query = {"created_at.on_or_before": start.isoformat()} | self._own_account()
             for page in self._pages(path, Transfer, query):
-                found = [listed for listed in page if listed.idempotency_key in wanted]
-                for listed in found:
-                    yield wanted.pop(listed.idempotency_key or "").key, listed
+                found = {key: listed for listed in page if (key := listed.idempotency_key or "") in wanted}
+                for key, listed in found.items():
+                    yield wanted.pop(key).key, listed
                 is_fruitless = not found and all(listed.created_at <= newest.created_at for listed in page[-1:])
                 fruitless_pages += is_fruitless
                 if is_fruitless or len(wanted) < _WORTH_LISTING:
