@@ -14,7 +14,7 @@ from company_forms.fields import DayField
 from company_forms.pickers import today_at
 from core.money import format_cents
 from payments.domain.statement_lines import Line, LineKind
-from payments.queries import statements
+from payments.queries import statement_csv, statements
 from payments.queries.statements import Part, Totals
 
 
@@ -73,7 +73,7 @@ def lines_table(company: Company, part: Part, payment_url: Callable[[str], str])
 
 def export_statement(company: Company, filters: PeriodForm) -> HttpResponse:
     first_day, last_day = filters.period(company)
-    content = statements.as_csv(statements.build(company, first_day, last_day), company)
+    content = statement_csv.as_csv(statements.build(company, first_day, last_day), company)
     return download(f"statement-{first_day}-{last_day}.csv", content, "text/csv; charset=utf-8")
 
 

@@ -30,6 +30,13 @@ def bad_cursor() -> Exception:
     return invalid("cursor: Use the nextCursor of an earlier page of this list.", "/cursor")
 
 
+def offset_of(query: PageQuery) -> int:
+    """Return where a page starts, in a list whose cursors are positions."""
+    if query.cursor and not query.cursor.isdigit():
+        raise bad_cursor()
+    return int(query.cursor or 0)
+
+
 def page_of_rows(rows: QuerySet[Row], query: PageQuery, show: Callable[[Row], T]) -> Page[T]:
     """Page SQL rows whose primary keys rise with time, newest first."""
     remaining: Any = rows.filter(pk__lt=query.cursor) if query.cursor else rows

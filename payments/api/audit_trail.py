@@ -23,7 +23,6 @@ _MAX_CURSOR_DIGITS = 18
 class AuditQuery(PageQuery):
     subject: Id | None = None
     actor: Id | None = None
-    # A whole name, or one such as `vendor.*`.
     action: Id | None = None
     created_after: Moment | None = None
     created_before: Moment | None = None
@@ -53,19 +52,7 @@ class AuditEntries(CompanyView):
         """Newest first. A batch as `subject` includes its payments. The reasons that staff give are not shown."""
         if query.cursor and not (query.cursor.isdigit() and len(query.cursor) <= _MAX_CURSOR_DIGITS):
             raise bad_cursor()
-        entries = AuditEntry.objects.filter(company_id=self.company.id)
-        if query.subject:
-            entries = entries.filter(audit_trail.about(query.subject))
-        if query.actor:
-            entries = entries.filter(actor=query.actor)
-        if query.action and query.action.endswith("*"):
-            entries = entries.filter(action__startswith=query.action.removesuffix("*"))
-        elif query.action:
-            entries = entries.filter(action=query.action)
-        if query.created_after:
-            entries = entries.filter(at__gt=query.created_after)
-        if query.created_before:
-            entries = entries.filter(at__lt=query.created_before)
+        entries = audit_trail.of_company(self.company.id, **query.model_dump(exclude={"limit", "cursor"}))
         return respond(page_of_rows(entries, query, _show))
 
 

@@ -11,7 +11,7 @@ from companies.api import get_company
 from companies.models import Role
 from core.api.idempotency import IDEMPOTENCY_KEY
 from core.api.inputs import Day, Id, Input, Metadata, Reason, WithReason, parse_body, refuse_parameters, text
-from core.api.paging import DEFAULT_LIMIT, Page, PageQuery, bad_cursor
+from core.api.paging import DEFAULT_LIMIT, Page, PageQuery, offset_of
 from core.api.schema import documented
 from core.api.views import OPERATOR, OperatorView, has_file_body, respond
 from core.ids import new_id
@@ -170,9 +170,7 @@ class OneBatch(CompanyView):
     )
     def get(self, request: Request, id: str, query: PollQuery) -> HttpResponse:
         """Its status and counts, and a page of its payments in submitted order."""
-        if query.cursor and not query.cursor.isdigit():
-            raise bad_cursor()
-        page: dict[str, Any] = {"start": int(query.cursor or 0), "limit": query.limit, "view": query.view}
+        page: dict[str, Any] = {"start": offset_of(query), "limit": query.limit, "view": query.view}
         seen = request.META.get("HTTP_IF_NONE_MATCH")
         if seen and (etag := polling.read_etag(self.company.id, id, **page)) in seen:
             return HttpResponse(status=304, headers={"ETag": etag})

@@ -55,6 +55,8 @@ class WriteOff(OperatorView):
 
 
 def _get_payment(payment_id: str) -> Payment:
-    for payment in load_payments([payment_id]):
-        return payment
-    raise NotFound("payment")
+    """The operator's calls name no company."""
+    found = load_payments([payment_id])
+    if not found:
+        raise NotFound("payment")
+    return found[0]

@@ -8,7 +8,7 @@ from companies.access import Caller, CompanyView
 from core import audit
 from core.api.idempotency import IDEMPOTENCY_KEY
 from core.api.inputs import Day, DryRunQuery, Id, Input, WithReason, parse_body
-from core.api.paging import Page, PageQuery, bad_cursor
+from core.api.paging import Page, PageQuery, offset_of
 from core.api.schema import documented
 from core.api.views import respond
 from core.problems import invalid
@@ -98,9 +98,8 @@ class Timeline(CompanyView):
     @documented("Read a payment's events and decisions", {200: Page[TimelineEntryOut]}, query=PageQuery)
     def get(self, request: Request, id: str, query: PageQuery) -> HttpResponse:
         entries = show_timeline(get_payment(self.company.id, id))
-        if query.cursor and not query.cursor.isdigit():
-            raise bad_cursor()
-        stop = (start := int(query.cursor or 0)) + query.limit
+        start = offset_of(query)
+        stop = start + query.limit
         return respond(Page(entries[start:stop], str(stop) if stop < len(entries) else None))
 
 

@@ -9,7 +9,7 @@ from core.api.inputs import Day, Id, Query
 from core.api.paging import PageQuery
 from core.api.schema import documented
 from core.api.views import respond
-from payments.queries import event_stream, statements
+from payments.queries import event_stream, statement_csv, statements
 from payments.store.batches import get_batch
 
 
@@ -39,8 +39,9 @@ class Statements(CompanyView):
     def get(self, request: Request, query: StatementQuery) -> HttpResponse:
         """Both days are included, in the company's time zone. For CSV send `Accept: text/csv` or `format=csv`."""
         statement = statements.build(self.company, query.first_day, query.last_day)
-        if query.format != "csv" and (query.format or "text/csv" not in request.headers.get("Accept", "")):
+        accepted = "csv" if "text/csv" in request.headers.get("Accept", "") else "json"
+        if (query.format or accepted) == "json":
             return respond(statement)
-        response = respond(statements.as_csv(statement, self.company), content_type="text/csv; charset=utf-8")
+        response = respond(statement_csv.as_csv(statement, self.company), content_type="text/csv; charset=utf-8")
         response["Content-Disposition"] = f'attachment; filename="statement-{query.first_day}-{query.last_day}.csv"'
         return response

@@ -22,9 +22,13 @@ def read(company_id: str, *, batch_id: str | None = None, limit: int, cursor: st
     cursor = cursor or "0:0"
     if not re.fullmatch(r"[0-9]{1,12}:[0-9]{1,6}", cursor):
         raise bad_cursor()
-    found = list(islice(_events_from(company_id, batch_id, *map(int, cursor.split(":"))), limit + 1))
-    resume = found[:limit][-1][1] if found else cursor
-    shown = [EventOut.of(event, company_id) for event, _ in found[:limit]]
+    number, offset = map(int, cursor.split(":"))
+    found = list(islice(_events_from(company_id, batch_id, number, offset), limit + 1))
+    shown = []
+    resume = cursor
+    for event, following in found[:limit]:
+        shown.append(EventOut.of(event, company_id))
+        resume = following
     return EventList(shown, resume if len(found) > limit else None, resume)
 
 

@@ -56,14 +56,16 @@ class Match:
             return "it is twice in this payment", "", ""
         if (theirs := self.other_bill) is None:
             return "it has since been left out of ", self.other.id, ""
-        differences = [
-            f" as {theirs.number}" * (theirs.number != self.bill.number),
-            f" for {format_cents(theirs.amount_cents)}" * (theirs.amount_cents != self.bill.amount_cents),
-            f" to {self.other.payee.name} at the same bank account" * (self.other.vendor_id != self.held.vendor_id),
-        ]
+        differences = ""
+        if theirs.number != self.bill.number:
+            differences += f" as {theirs.number}"
+        if theirs.amount_cents != self.bill.amount_cents:
+            differences += f" for {format_cents(theirs.amount_cents)}"
+        if self.other.vendor_id != self.held.vendor_id:
+            differences += f" to {self.other.payee.name} at the same bank account"
         standing = "awaits approval" if self.other.awaits_approval else _STANDING[self.other.status]
         verb = "it is also in " if self.is_still_paid_there else "it was in "
-        return verb, self.other.id, f"{''.join(differences)}, which {standing}"
+        return verb, self.other.id, f"{differences}, which {standing}"
 
 
 # By the id of the held payment.

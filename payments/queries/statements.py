@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
-from decimal import Decimal
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -11,38 +10,15 @@ import msgspec
 from more_itertools import chunked
 
 from companies.models import Company
-from core.money import to_dollars
 from core.problems import invalid
-from core.spreadsheets import write_csv
 from payments.domain.pay_dates import start_of
 from payments.domain.statement_lines import Line, LineKind, bill_numbers
-from payments.domain.states import FundingMethod
 from payments.store import event_log
 from payments.store.payments import load_payments
 
 MAX_LINES = 250_000
 _LINES_IN_PART = 100
 _PAGES_IN_PART = 200
-_ACCOUNT_NAMES = {FundingMethod.BANK_ACCOUNT: "Bank account", FundingMethod.CREDIT_CARD: "Card"}
-_CSV_HEADER = (
-    "Date",
-    "Time",
-    "Kind",
-    "Transfer",
-    "Amount",
-    "Amount Cents",
-    "In Transit",
-    "Payment ID",
-    "Vendor",
-    "Trace Number",
-    "Reference",
-    "Return Code",
-    "Funding Source ID",
-    "Funding Account",
-    "Bill Numbers",
-    "Check Number",
-    "Fee",
-)
 
 
 class Totals(msgspec.Struct, rename="camel"):
@@ -133,29 +109,6 @@ def _pages_until(company_id: str, first_page: int, end: datetime) -> Iterator[ev
 
 def _change_by(lines: Sequence[Line]) -> int:
     return sum(line.in_transit_change for line in lines)
-
-
-def as_csv(statement: Statement, company: Company) -> bytes:
-    rows = []
-    in_transit = statement.opening_in_transit_cents
-    for line in statement.lines:
-        in_transit += line.in_transit_change
-        at = line.at.astimezone(company.zone)
-        money = (to_dollars(line.amount_cents), line.amount_cents, to_dollars(in_transit))
-        traces = (line.trace_number or "", line.reference or "", line.return_code or "")
-        when = (at.date().isoformat(), f"{at:%H:%M:%S}")
-        payment = (line.payment_id, line.vendor_name)
-        rows.append((*when, line.kind, line.transfer_kind, *money, *payment, *traces, *_particulars(line)))
-    return write_csv(_CSV_HEADER, rows)
-
-
-def _particulars(line: Line) -> tuple[str, str, str, str, Decimal]:
-    source = line.funding_source
-    account = _ACCOUNT_NAMES[source.method] if source else ""
-    if source and source.last4:
-        account += f" ending {source.last4}"
-    bills = ", ".join(line.bill_numbers or ())
-    return source.id if source else "", account, bills, line.check_number or "", to_dollars(line.fee_cents)
 
 
 def _add_bill_numbers(lines: Sequence[Line]) -> None:
