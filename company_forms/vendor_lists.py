@@ -6,7 +6,7 @@ from company_forms import cells
 from company_forms.blocks import Block, Table, Tile, Tiles
 from company_forms.uploads import Upload
 from payments.models import Vendor
-from payments.services import vendor_history, vendor_lists, vendors
+from payments.services import vendor_announcements, vendor_history, vendor_lists
 from payments.services.vendor_history import Edit
 
 _MOST_SHOWN = 1000
@@ -71,7 +71,7 @@ class VendorListForm(Upload):
     def save(self) -> str:
         """Return what was done, in words."""
         vendor_lists.import_file(self.caller, *self._file, dry_run=False)
-        vendors.announce_imported_edits(self.company.id)
+        vendor_announcements.announce_imported_edits(self.company.id)
         return f"{cells.counted(len(self._new), 'vendor')} added and {len(self._changed):,} changed."
 
 

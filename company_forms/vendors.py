@@ -13,7 +13,7 @@ from company_forms.fields import SecretField, choices
 from core import audit
 from payments.api.vendors import NewVendor
 from payments.models import Vendor
-from payments.services import vendor_history, vendors
+from payments.services import vendor_announcements, vendor_history, vendors
 
 _ADDRESS = ("line1", "line2", "city", "state", "postalCode")
 
@@ -75,12 +75,12 @@ class VendorForm(AccountFields):
         if not vendor_history.changes(vendor_history.Edit(self.target, vendor)):
             return "The vendor already had these details, so nothing was changed."
         # The edit is saved either way, and the periodic pass announces it if this cannot.
-        transaction.on_commit(lambda: vendors.announce_edit(vendor), robust=True)
+        transaction.on_commit(lambda: vendor_announcements.announce_edit(vendor), robust=True)
         return "The vendor is changed."
 
 
 def unapproved_edits(vendor: Vendor) -> Iterator[str]:
-    if vendor.approved_version < vendor.account_version:
+    if vendor.account_awaits_approval:
         editor = audit.name_of(vendor.account_changed_by)
         yield f"{editor} changed its account, so its payments are held until one is approved."
     if vendor.payee_awaits_approval:

@@ -106,6 +106,10 @@ class Vendor(AccountHolder):
         return str(msgspec.convert(self.address, Address)) if self.address else ""
 
     @property
+    def account_awaits_approval(self) -> bool:
+        return self.approved_version < self.account_version
+
+    @property
     def payee_awaits_approval(self) -> bool:
         return self.approved_payee_version < self.payee_version
 

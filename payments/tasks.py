@@ -2,12 +2,12 @@ from datetime import timedelta
 
 from core.periodic import periodic
 from payments.jobs import card_payouts, micro_deposits
-from payments.services import pending_events, vendors
+from payments.services import pending_events, vendor_announcements
 
 
 @periodic(every=timedelta(seconds=10), in_sandbox=timedelta(seconds=5), celery_queue="payments")
 def announce_vendor_edits() -> None:
-    vendors.announce_waiting_edits()
+    vendor_announcements.announce_waiting_edits()
 
 
 @periodic(every=timedelta(minutes=1), in_sandbox=timedelta(seconds=1))

@@ -105,8 +105,7 @@ def _has_unsent_funding(payment: Payment) -> bool:
 def _hold(payment: Payment, reason: HoldReason) -> None:
     if reason in payment.holds:
         return
-    if withdrawals.can_withdraw_delivery(payment):
-        withdrawals.withdraw_payout(payment)
+    withdrawals.withdraw_delivery(payment)
     holds.hold_after_restore(payment, reason, clock.now())
 
 
@@ -115,8 +114,7 @@ def _give_up(loss: Loss, payment: Payment) -> None:
         # A lost file may have paid the vendor, so the money goes back only on a person's word.
         _hold(payment, HoldReason.POSSIBLY_PAID)
         return
-    if withdrawals.can_withdraw_delivery(payment):
-        withdrawals.withdraw_payout(payment)
+    withdrawals.withdraw_delivery(payment)
     if holds.can_be_held(payment):
         last_check.abort_as_lost(payment, clock.now())
 

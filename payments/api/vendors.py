@@ -20,7 +20,7 @@ from payments.api.common import company_key
 from payments.api.files import FileQuery
 from payments.models import Vendor
 from payments.queries.resources import Shown
-from payments.services import vendor_lists, vendors
+from payments.services import vendor_announcements, vendor_lists, vendors
 from payments.store import blocks
 from rails.transfers import Address
 
@@ -103,7 +103,7 @@ def _show_vendor(vendor: Vendor) -> VendorOut:
         address=vendor.address,
         metadata=vendor.metadata,
         is_blocked=blocks.is_blocked(vendor),
-        account_awaits_approval=vendor.approved_version < vendor.account_version,
+        account_awaits_approval=vendor.account_awaits_approval,
         payee_awaits_approval=vendor.payee_awaits_approval,
         created_at=vendor.created_at,
     )
@@ -147,7 +147,7 @@ class Vendors(CompanyView):
         if query.dry_run:
             return respond(import_file())
         response = create_once(company_key(request, self.company.id, query, request.body), import_file, status=200)
-        vendors.announce_imported_edits(self.company.id)
+        vendor_announcements.announce_imported_edits(self.company.id)
         return response
 
 

@@ -40,6 +40,12 @@ def withdraw_payout(payment: Payment) -> None:
             withdrawal.take_back(payment, payout, clock.now())
 
 
+def withdraw_delivery(payment: Payment) -> None:
+    """The same, but leaving a refund alone."""
+    if can_withdraw_delivery(payment):
+        withdraw_payout(payment)
+
+
 def withdraw_on_report(payment: Payment, transfer: Transfer, report: Report) -> None:
     if report.code == return_codes.WITHDRAWN:
         withdrawal.take_back(payment, transfer, clock.now())

@@ -1,12 +1,11 @@
 """What staff can do about money that a company owes after a late return or a dispute."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import msgspec
 
 from companies.models import Company
-from core import clock, store
+from core import clock
 from core.money import format_cents
 from core.problems import Conflict, Fault, PreconditionFailed, Problem
 from payments.domain import collecting, debts, pending_actions
@@ -18,7 +17,7 @@ from payments.domain.verification import ACCOUNT_UNVERIFIED, WHY_UNVERIFIED
 from payments.jobs import auditing, status_sync, updating
 from payments.jobs.updating import PaymentChange
 from payments.store import parties
-from payments.store.idempotency import KeyTaken, UsedIdempotencyKey, is_used
+from payments.store.idempotency import KeyTaken, UsedIdempotencyKey, is_used, mark_used
 
 
 def collect(
@@ -50,7 +49,7 @@ def collect(
 
     details = {"funding_source_id": funding_source_id, "authorization": authorization}
     audited = auditing.audited(start, actor=actor, action="payment.collection_started", **details)
-    return _once(payment, idempotency_key, seen_cents, audited)
+    return _settle_once(payment, idempotency_key, seen_cents, audited)
 
 
 def write_off(
@@ -62,7 +61,7 @@ def write_off(
         collecting.write_off(current, clock.now(), actor=actor)
 
     audited = auditing.audited(give_up, actor=actor, action="payment.written_off")
-    return _once(payment, idempotency_key, seen_cents, audited)
+    return _settle_once(payment, idempotency_key, seen_cents, audited)
 
 
 def reimburse_again(payment: Payment, *, actor: str) -> Payment:
@@ -78,7 +77,7 @@ def reimburse_again(payment: Payment, *, actor: str) -> Payment:
     return updating.update([payment], auditing.audited(send_again, actor=actor, action="payment.reimbursed_again"))[0]
 
 
-def _once(
+def _settle_once(
     payment: Payment, idempotency_key: UsedIdempotencyKey, seen_cents: int | None, change: PaymentChange
 ) -> Payment:
     """The key is written with the change, so a repeat after a crash finds it on the payment."""
@@ -93,9 +92,7 @@ def _once(
             current.debt_keys.append(idempotency_key.digest)
 
     (payment,) = updating.update([payment], change_if_owed)
-    idempotency_key.resource_id = payment.id
-    with suppress(store.Stale):
-        store.save(idempotency_key)
+    mark_used(idempotency_key, payment.id)
     return payment
 
 

@@ -1,4 +1,4 @@
-"""What a client asks for. Checking this shape is the first rank of validation."""
+"""What a client asks for. Its shape is checked here, before `domain.validation` sees it."""
 
 from typing import Annotated
 

@@ -1,8 +1,6 @@
 """Recalling a payment that is funded and not yet delivered, so that its money goes back."""
 
-from contextlib import suppress
-
-from core import clock, store
+from core import clock
 from core.problems import Conflict, Unavailable
 from payments.domain import consequences
 from payments.domain.payment import Payment
@@ -11,7 +9,7 @@ from payments.domain.states import AbortReason
 from payments.domain.transfer import Transfer
 from payments.jobs import auditing, status_sync, updating, withdrawals
 from payments.jobs.transfer_requests import request_for
-from payments.store.idempotency import KeyTaken, UsedIdempotencyKey, is_used
+from payments.store.idempotency import KeyTaken, UsedIdempotencyKey, is_used, mark_used
 from rails import gateway
 from rails.transfers import OutcomeUnknown, Refused
 
@@ -54,9 +52,7 @@ def recall(payment: Payment, idempotency_key: UsedIdempotencyKey, *, actor: str)
     # A repeat after a crash finds its own key on the payment.
     if payment.abort_reason is not AbortReason.RECALLED or payment.recall_key != idempotency_key.digest:
         raise Conflict("NOTHING_TO_REFUND", "Only a payment that is funded and not yet delivered can be recalled.")
-    idempotency_key.resource_id = payment.id
-    with suppress(store.Stale):
-        store.save(idempotency_key)
+    mark_used(idempotency_key, payment.id)
     return payment
 
 

@@ -24,11 +24,11 @@ def resolve_transfer(payment: Payment, *, went_through: bool, actor: str, reason
         raise Conflict("NOTHING_TO_RESOLVE", "This payment has no transfer whose outcome is open.")
     if went_through and seen.is_untaken:
         raise Conflict("NEVER_SENT", "No provider has taken this transfer, so it cannot have gone through.")
-    holder = None if seen.is_untaken else channels.find(seen.channel or "")
-    is_by_file = holder is not None and holder.adapter == Channel.Adapter.NACHA
-    if holder and is_by_file:
-        outcomes.record(holder, request_for(payment, seen), went_through=went_through)
-    elif holder:
+    channel = None if seen.is_untaken else channels.find(seen.channel or "")
+    is_by_file = channel is not None and channel.adapter == Channel.Adapter.NACHA
+    if channel and is_by_file:
+        outcomes.record(channel, request_for(payment, seen), went_through=went_through)
+    elif channel:
         _refuse_if_provider_can_say(payment, seen, went_through=went_through)
     seen_at = (seen.channel, seen.is_untaken)
 
@@ -42,7 +42,7 @@ def resolve_transfer(payment: Payment, *, went_through: bool, actor: str, reason
         not_taken = Report(state=State.DECLINED, failure=FailureType.NOT_PROCESSED)
         apply_report(current, transfer, Report(state=State.SETTLED) if went_through else not_taken, now)
         pending_actions.close_case(current, transfer, CaseKind.CONFLICTING_REPORT, now, f"The transfer {finding}.")
-        if holder and not is_by_file:
+        if channel and not is_by_file:
             transfer.recorded_at = transfer.recheck_at = now
 
     details = {"transfer": seen.number, "went_through": went_through}

@@ -16,7 +16,7 @@ _KIND = ColumnChoices.Kind.VENDOR_LIST
 def preview(caller: Caller, content: bytes, columns: Mapping[str, str]) -> tuple[list[Edit], Report]:
     """Return each of the file's vendors as it is and as it would be, and store nothing."""
     vendor_list = _read(caller, content, columns)
-    return _try(caller, vendor_list), vendor_list.report
+    return _check(caller, vendor_list), vendor_list.report
 
 
 def import_file(
@@ -25,7 +25,7 @@ def import_file(
     """Add or update the file's vendors, all or nothing. `columns` says, by header, what some columns are."""
     vendor_list = _read(caller, content, columns)
     if dry_run or vendor_list.faults:
-        return vendors.count(_try(caller, vendor_list)), vendor_list.report
+        return vendors.count(_check(caller, vendor_list)), vendor_list.report
     imported = vendors.import_rows(caller, vendor_list.vendors)
     column_choices.remember(caller.company.id, _KIND, vendor_list.report)
     return imported, vendor_list.report
@@ -35,7 +35,7 @@ def _read(caller: Caller, content: bytes, columns: Mapping[str, str]) -> VendorL
     return read_vendor_list(content, column_choices.recall(caller.company.id, _KIND, columns))
 
 
-def _try(caller: Caller, vendor_list: VendorList) -> list[Edit]:
+def _check(caller: Caller, vendor_list: VendorList) -> list[Edit]:
     """Raise the faults of the file's cells and of its vendors together."""
     rows, report, faults = vendor_list
     try:

@@ -15,7 +15,7 @@ from payments.services.vendors import name_key
 _AT_ONCE = 5000
 
 
-class _Known(NamedTuple):
+class _Vendor(NamedTuple):
     id: str
     name: str
 
@@ -32,9 +32,8 @@ def match_vendors(company_id: str, run: BillRun) -> tuple[dict[str, str], list[F
     faults = []
     for row in sorted(first_rows.values(), key=lambda row: row.row):
         named = [by_id[row.vendor]] if row.vendor in by_id else by_name[name_key(row.vendor)]
-        column = (
-            run.vendor_column if row.vendor_name or row.vendor in by_id or row.vendor.isdigit() else run.name_column
-        )
+        is_id = row.vendor_name or row.vendor in by_id or row.vendor.isdigit()
+        column = run.vendor_column if is_id else run.name_column
         if len(named) == 1:
             found[row.vendor] = named[0].id
         for detail in _doubts(run, row, named, by_name, with_zeros):
@@ -43,7 +42,11 @@ def match_vendors(company_id: str, run: BillRun) -> tuple[dict[str, str], list[F
 
 
 def _doubts(
-    run: BillRun, row: BillRow, named: list[_Known], by_name: dict[str, list[_Known]], with_zeros: dict[str, str]
+    run: BillRun,
+    row: BillRow,
+    named: list[_Vendor],
+    by_name: dict[str, list[_Vendor]],
+    with_zeros: dict[str, str],
 ) -> Iterator[str]:
     if len(named) > 1:
         yield f"{len(named)} vendors have this name; use the vendor's id."
@@ -62,21 +65,21 @@ def _doubts(
         yield f"This could be vendor {with_zeros[row.vendor]} without its leading zeros. Add a Vendor Name column."
 
 
-def _by_external_id(company_id: str, labels: Collection[str]) -> dict[str, _Known]:
+def _by_external_id(company_id: str, labels: Collection[str]) -> dict[str, _Vendor]:
     vendors = Vendor.objects.filter(company_id=company_id).values_list("external_id", "id", "name")
     return {
-        str(external_id): _Known(vendor_id, name)
+        str(external_id): _Vendor(vendor_id, name)
         for group in chunked(labels, _AT_ONCE)
         for external_id, vendor_id, name in vendors.filter(external_id__in=group)
     }
 
 
-def _by_name(company_id: str, names: Collection[str]) -> dict[str, list[_Known]]:
+def _by_name(company_id: str, names: Collection[str]) -> dict[str, list[_Vendor]]:
     vendors = Vendor.objects.filter(company_id=company_id).values_list("name_key", "id", "name")
-    found: dict[str, list[_Known]] = defaultdict(list)
+    found: dict[str, list[_Vendor]] = defaultdict(list)
     for keys in chunked(set(map(name_key, names)), _AT_ONCE):
         for key, vendor_id, name in vendors.filter(name_key__in=keys):
-            found[key].append(_Known(vendor_id, name))
+            found[key].append(_Vendor(vendor_id, name))
     return found
 
 

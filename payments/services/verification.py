@@ -32,7 +32,10 @@ def begin(source: FundingSource, account: BankAccount) -> None:
     _lock_company(source)
     earlier = MicroDeposits.objects.select_for_update().filter(company=source.company, fingerprint=source.fingerprint)
     deposits = earlier.first()
-    if failure := _OUT_OF_GUESSES if _guesses_left(source) <= 0 else deposits and deposits.failure:
+    failure = deposits.failure if deposits else ""
+    if _guesses_left(source) <= 0:
+        failure = _OUT_OF_GUESSES
+    if failure:
         source.verification = Verification.FAILED
         source.verification_note = failure
     elif deposits:

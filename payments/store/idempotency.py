@@ -5,6 +5,7 @@ pk: `idempotency#<digest of the company and key>`. Only a request that may be a 
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from pynamodb.attributes import UnicodeAttribute
@@ -50,6 +51,13 @@ def find(idempotency_key: UsedIdempotencyKey) -> UsedIdempotencyKey | None:
 
 def is_used(idempotency_key: UsedIdempotencyKey) -> bool:
     return find(idempotency_key) is not None
+
+
+def mark_used(idempotency_key: UsedIdempotencyKey, resource_id: str) -> None:
+    """Store the key of a change that is already saved. A repeat of the request may have stored it first."""
+    idempotency_key.resource_id = resource_id
+    with suppress(store.Stale):
+        store.save(idempotency_key)
 
 
 def once(idempotency_key: UsedIdempotencyKey, create: Callable[[], T], replay: Callable[[str], T]) -> T:

@@ -3,7 +3,7 @@ from operator import itemgetter
 import pytest
 
 from payments.models import Vendor
-from payments.services import vendors
+from payments.services import vendor_announcements
 from tests.support.driver import ok, refusal
 
 
@@ -244,7 +244,7 @@ def test_an_edit_whose_request_died_is_still_caught_and_announced_once(world, ac
     payment = acme.pay(vendor=vendor, payDate="2027-03-11")
     world.run()
     with monkeypatch.context() as patched:
-        patched.setattr(vendors, "announce_edits", lambda _: None)
+        patched.setattr(vendor_announcements, "announce_edits", lambda _: None)
         acme.edit_account(vendor, "99998888")
 
     world.tick(days=1)
@@ -252,5 +252,5 @@ def test_an_edit_whose_request_died_is_still_caught_and_announced_once(world, ac
 
     for _ in range(2):
         Vendor.objects.update(change_unannounced=True)
-        vendors.announce_waiting_edits()
+        vendor_announcements.announce_waiting_edits()
     assert len(acme.events("vendor.account_changed")) == 1

@@ -6,7 +6,7 @@ from django.core import mail
 from core.models import AuditEntry
 from payments.jobs import last_check, status_sync
 from payments.models import BlockedAccount, Vendor
-from payments.services import vendors
+from payments.services import vendor_announcements
 from payments.store.payments import load_payments
 from rails import gateway
 from rails.models import Channel
@@ -180,7 +180,7 @@ def test_approval_does_not_cut_the_funding_hold_short(world, acme, vendor):
 
 def test_an_edit_that_held_nothing_is_caught_before_the_delivery(world, acme, vendor, monkeypatch):
     payment = funds_held(world, acme, vendor)
-    monkeypatch.setattr(vendors, "announce_edits", lambda _: None)
+    monkeypatch.setattr(vendor_announcements, "announce_edits", lambda _: None)
     acme.edit_account(vendor, NEW)
 
     let_a_week_pass(world)
