@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from functools import lru_cache
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
@@ -38,11 +39,13 @@ def traced(get_response: View) -> View:
 
 def api_shortcut(get_response: View) -> View:
     """Call an API view at once. The middleware below this serves pages, and would double the cost of a poll."""
+    # A poll asks for one path again and again.
+    route_of = lru_cache(maxsize=256)(resolve)
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if not request.path_info.startswith(settings.API_PATHS):
             return get_response(request)
-        match = resolve(request.path_info)
+        match = route_of(request.path_info)
         response: HttpResponseBase = match.func(request, *match.args, **match.kwargs)
         return response
 

@@ -5,12 +5,15 @@ import io
 import os
 import re
 from collections.abc import Iterable
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import msgspec
 from django.conf import settings
+from django.core.cache import close_caches
+from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
-from django.http import HttpResponse
+from django.db import close_old_connections, reset_queries
+from django.http import HttpResponse, HttpResponseBase
 
 from core.problems import invalid
 from settings import collector
@@ -18,6 +21,10 @@ from settings import collector
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings.base")
 _django = get_wsgi_application()
 collector.tune()
+# Every request would pay for these. There is no cache or query log, and the start of a request checks the connection.
+request_started.disconnect(reset_queries)
+request_finished.disconnect(close_caches)
+request_finished.disconnect(close_old_connections)
 
 from core.api.errors import problem_response  # noqa: E402 It needs the settings.
 
@@ -36,7 +43,7 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
         environ["CONTENT_TYPE"] = _CHARSET.sub("", environ["CONTENT_TYPE"])
     announces_body = environ.get("CONTENT_LENGTH") or "HTTP_TRANSFER_ENCODING" in environ
     if environ["REQUEST_METHOD"] == "GET" and not announces_body:
-        return _django(environ, start_response)
+        return _in_one_piece(_django(environ, start_response))
     incoming = environ["wsgi.input"]
     if refusal := _receive_body(environ):
         start_response(f"{refusal.status_code} {refusal.reason_phrase}", list(refusal.items()))
@@ -44,6 +51,14 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
     response = _django(environ, start_response)
     _discard_rest(incoming)
     return response
+
+
+def _in_one_piece(response: HttpResponseBase) -> Iterable[bytes]:
+    """Granian sends a list in one write. Anything else it streams, from one thread to another."""
+    if not isinstance(response, HttpResponse):
+        return cast(Iterable[bytes], response)
+    response.close()
+    return [response.content]
 
 
 def _receive_body(environ: dict[str, Any]) -> HttpResponse | None:

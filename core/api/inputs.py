@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
+from functools import lru_cache
 from typing import Annotated, Any, TypeVar
 
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.core.validators import validate_email
+from django.http import QueryDict
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 from pydantic.alias_generators import to_camel
 from rest_framework.request import Request
@@ -30,7 +32,7 @@ class Input(BaseModel):
 class Query(BaseModel):
     """A query string. Unknown parameters are refused, because a misspelt `dryRun` would pay for real."""
 
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid")
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True)
 
 
 class DryRunQuery(Query):
@@ -118,10 +120,14 @@ def _errors_in_items(error: ValidationError, field: str) -> list[tuple[list[Any]
     return [(location, message) for location, message in _errors(error) if location[:1] == [field] and location[1:]]
 
 
-def parse_query(request: Request, model: type[M]) -> M:
-    """Return the query. Only a list field takes a repeated parameter. `ApiView` calls this, so views need not."""
+@lru_cache(maxsize=128)
+def parse_query(query_string: str, model: type[Query]) -> Query:
+    """Return the query. Only a list field takes a repeated parameter. `ApiView` calls this, so views need not.
+
+    `query_string` is as WSGI gives it. Polls repeat theirs, so requests share the result.
+    """
     given: dict[str, str | list[str]] = {}
-    for name, values in request.query_params.lists() if request.META.get("QUERY_STRING") else ():
+    for name, values in QueryDict(query_string.encode("latin-1")).lists():
         if name in list_fields(model):
             given[name] = values
         elif len(values) == 1:

@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, final
 
 import msgspec
@@ -12,6 +13,7 @@ from rest_framework.exceptions import AuthenticationFailed, Throttled
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.renderers import BaseRenderer, JSONRenderer
 from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core import audit
@@ -96,10 +98,14 @@ class ApiView(APIView):
         return False
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        if request.method == "GET":
-            return super().dispatch(request, *args, **kwargs)
-        with audit.context():
-            return super().dispatch(request, *args, **kwargs)
+        with nullcontext() if request.method == "GET" else audit.context():
+            response = super().dispatch(request, *args, **kwargs)
+        if not isinstance(response, Response):
+            # The view and its request refer to themselves, which would keep both bodies in memory until the next
+            # garbage collection. Only DRF's own kind of response still needs them, to be rendered.
+            self.request.parser_context = None
+            vars(self).clear()
+        return response
 
     def handle_exception(self, error: Exception) -> Any:
         response = super().handle_exception(error)
@@ -119,7 +125,7 @@ class ApiView(APIView):
             self._check_input(request, getattr(method, "operation", _TAKES_NOTHING))
 
     def _check_input(self, request: Request, operation: Operation) -> None:
-        query = parse_query(request, operation.query or Query)
+        query = parse_query(request.META.get("QUERY_STRING", ""), operation.query or Query)
         if operation.query:
             # The method is called with these, after the path's parameters.
             self.kwargs["query"] = query
