@@ -23,7 +23,7 @@ from payments.store.chunks import BatchChunkItem, SkippedVendorsItem
 from payments.store.daily_totals import DailyTotalItem
 from payments.store.event_log import EventPageItem, PublishedEventItem
 from payments.store.idempotency import UsedIdempotencyKeyItem
-from payments.store.lookups import ProviderReferenceItem, SearchTermItem
+from payments.store.lookups import ProviderReferenceItem, QueuedTermsItem, SearchTermItem
 from payments.store.paid_amounts import PaidAmountItem
 from payments.store.payments import PaymentItem
 
@@ -49,6 +49,7 @@ MODELS: tuple[type[Item[Any]], ...] = (
     ProviderReferenceItem,
     PublishedEventItem,
     QueuedAuditEntryItem,
+    QueuedTermsItem,
     ReserveItem,
     SearchTermItem,
     WebhookRecordItem,

@@ -18,6 +18,7 @@ class PaymentsConfig(AppConfig):
             status_sync,
         )
         from payments.services import return_files
+        from payments.store import lookups
         from payments.store.batches import DISPATCH_JOB
         from payments.store.event_log import ANNOUNCE_JOB
         from payments.store.payments import ADVANCE_JOB
@@ -39,6 +40,7 @@ class PaymentsConfig(AppConfig):
         )
         work.register(DISPATCH_JOB, dispatching.dispatch, celery_queue="payments")
         work.register(ANNOUNCE_JOB, publishing.announce, celery_queue="notifications", group_size=10)
+        work.register(lookups.TERMS_JOB, lookups.store_queued_terms, celery_queue="lifecycle", group_size=2)
         inbound.on_notice(status_sync.take_notice, micro_deposits.take_notice)
         inbound.on_rejection(file_entries.take_rejections)
         inbound.before_handover(file_entries.check_before_handover)

@@ -96,6 +96,7 @@ def test_the_fixture_has_every_kind_of_item_that_outlives_a_process(world, store
         "PaidAmountItem",
         "ProbeItem",
         "QueuedAuditEntryItem",
+        "QueuedTermsItem",
         "SkippedVendorsItem",
         "TableFormatItem",
     }

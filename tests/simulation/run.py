@@ -42,6 +42,8 @@ _MAX_MESSAGES = 1500
 _SMALL_LIMITS = {
     "payments.store.chunks.CHUNK_SIZE": 2,
     "payments.store.batches._CHUNKS_IN_ONE_TRANSACTION": 1,
+    "payments.store.lookups._MOST_TERMS_AT_ONCE": 2,
+    "payments.store.lookups._QUEUED_TERMS_PER_ITEM": 2,
     "payments.jobs.dispatching._WINDOW": 2,
     "payments.jobs.card_charges._GROUP_SIZE": 2,
     "payments.jobs.publishing._PAYMENTS_PER_PAGE": 2,

@@ -37,7 +37,12 @@ _PROMISES = {
         destinations.goes_to_the_right_payee,
         destinations.goes_by_the_method_asked,
     ),
-    "nothing accepted is forgotten": (endings.finished, endings.every_date_came_up, bills.held_for_a_reason),
+    "nothing accepted is forgotten": (
+        endings.finished,
+        endings.can_be_found,
+        endings.every_date_came_up,
+        bills.held_for_a_reason,
+    ),
     "unknown is not failed": (endings.status_is_true, endings.checks_end_as_the_bank_says),
     "one meaning": (messages.events_agree, messages.statement_agrees, messages.mail_is_true),
     "books follow money": (books.booked_once,),

@@ -1,5 +1,7 @@
 """Everything ends, and its status is the providers' truth."""
 
+from more_itertools import map_reduce
+
 from tests.simulation.model.facts import live
 
 _RETRYABLE = {"ISSUER_DECLINED", "SKIPPED_AFTER_PRIOR_DECLINE", "NOT_PROCESSED"}
@@ -18,6 +20,14 @@ def finished(facts):
             yield f"{id} is still {payment['status']}"
         if (earlier := payment["rescheduledFrom"]) and facts.payments[earlier]["rescheduledTo"] != id:
             yield f"{earlier} does not point to {id}, which replaces it"
+
+
+def can_be_found(facts):
+    searches = map_reduce(facts.payments, lambda id: facts.payments[id]["externalId"])
+    for external_id, ids in searches.items():
+        found = facts.api.all("/payments", externalId=external_id, includeFailedCards="true")
+        if missed := set(ids) - {payment["id"] for payment in found}:
+            yield f"a search for {external_id} misses {sorted(missed)}"
 
 
 def every_date_came_up(facts):
