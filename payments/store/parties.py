@@ -60,7 +60,7 @@ def _payee_of(row: Any) -> Payee:
         account_version=row.account_version,
         payee_version=row.payee_version,
     )
-    if row.account_awaits_approval:
+    if row.approved_version < row.account_version:
         payee.unapproved_edit_by = row.account_changed_by
     if row.approved_payee_version < row.payee_version:
         payee.unapproved_payee_edits_by = msgspec.json.decode(row.payee_changed_by)
