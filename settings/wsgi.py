@@ -1,10 +1,10 @@
-"""The WSGI application: Django, behind what it leaves undone about request bodies."""
+"""The WSGI application: Django, behind what it leaves undone about request bodies and sending."""
 
 import codecs
 import io
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import IO, Any, cast
 
 import msgspec
@@ -15,6 +15,7 @@ from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, reset_queries
 from django.http import HttpResponse, HttpResponseBase
 
+from core import after_response
 from core.problems import invalid
 from settings import collector
 
@@ -48,9 +49,19 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
     if refusal := _receive_body(environ):
         start_response(f"{refusal.status_code} {refusal.reason_phrase}", list(refusal.items()))
         return [refusal.content]
-    response = _django(environ, start_response)
+    with after_response.collecting() as actions:
+        response = _django(environ, start_response)
     _discard_rest(incoming)
-    return response
+    return _followed_by(actions, response) if actions else _in_one_piece(response)
+
+
+def _followed_by(actions: Iterable[after_response.Action], response: HttpResponseBase) -> Iterator[bytes]:
+    try:
+        yield from cast(Iterable[bytes], response)
+    finally:
+        response.close()
+        for action in actions:
+            action()
 
 
 def _in_one_piece(response: HttpResponseBase) -> Iterable[bytes]:

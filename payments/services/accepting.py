@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
 from companies.access import Caller
-from core import audit, clock, tracing
+from core import after_response, audit, clock, tracing
 from core.ids import new_id
 from payments.domain import identity, release
 from payments.domain.batch import Accepted, Batch, Skipped
@@ -73,7 +74,8 @@ def commit(prepared: Accepted, idempotency_key: UsedIdempotencyKey, guards: Guar
     batch, payments, skipped = prepared
     batch.reason = audit.current().reason
     store_new_batch(batch, payments, skipped, idempotency_key, guards)
-    dispatching.begin(batch)
+    # Woken sooner, the workers would compete with the answer.
+    after_response.call(partial(dispatching.begin, batch))
     return prepared
 
 

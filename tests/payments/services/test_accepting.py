@@ -166,6 +166,21 @@ def test_a_misspelt_dry_run_pays_nobody(acme):
     )
 
 
+@pytest.mark.parametrize("is_read", [True, False])
+def test_workers_are_woken_after_the_answer_whether_or_not_the_client_reads_it(world, acme, is_read):
+    body = {"payments": [acme.instruction()]}
+    world.drain()
+
+    with acme.api.stream("POST", "/batches", json=body, headers={"Idempotency-Key": "once"}) as answer:
+        assert answer.status_code == 201
+        assert not world.messages
+        if is_read:
+            answer.read()
+
+    world.run()
+    assert [payment["status"] for payment in acme.api.all("/payments")] == ["SETTLED"]
+
+
 def test_a_draft_waits_until_it_is_submitted(world, acme):
     draft = acme.batch(acme.instruction(), submit=False)
     world.run()
