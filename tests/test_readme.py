@@ -6,7 +6,7 @@ from sandbox.launch.data_dir import DataDir
 from tests.sandbox.paying import add_bank_account, key_of
 from tests.support.samples import CHECKOUT
 
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+PAGES = [*sorted(CHECKOUT.glob("*.md")), *sorted((CHECKOUT / "docs").glob("*.md"))]
 
 
 def run_commands(page, heading, directory, typed=""):
@@ -21,7 +21,7 @@ def run_commands(page, heading, directory, typed=""):
 
 
 def test_the_quick_start_pays_a_bill_run(stack, tmp_path):
-    readme = PAGES[0].read_text()
+    readme = (CHECKOUT / "README.md").read_text()
     (tmp_path / ".billpay").symlink_to(stack.data_dir.path)
 
     printed = run_commands(readme, "Pay a bill run", tmp_path, typed="y\ny\n")
