@@ -6,18 +6,22 @@ from django.contrib.auth.models import Group, User
 from bookkeeping.models import Connection
 from companies.models import ApiKey, Company, CompanyFlag, Membership
 from console.pages import (
+    audit_trail,
+    bank_accounts,
     bank_files,
-    books,
     cases,
     channels,
     companies,
     flags,
-    parties,
+    funding_sources,
     people,
+    quickbooks,
     recurring,
+    return_files,
+    runtime_settings,
     staff,
     sweeps,
-    system,
+    vendors,
     webhooks,
 )
 from console.site import site
@@ -33,18 +37,18 @@ site.register(Case, cases.Cases)
 site.register(Company, companies.Companies)
 site.register(ApiKey, companies.Keys)
 site.register(Membership, people.People)
-site.register(Vendor, parties.Vendors)
-site.register(FundingSource, parties.FundingSources)
-site.register(BlockedAccount, parties.BlockedAccounts)
+site.register(Vendor, vendors.Vendors)
+site.register(FundingSource, funding_sources.FundingSources)
+site.register(BlockedAccount, bank_accounts.BlockedAccounts)
 site.register(RecurringTemplate, recurring.Templates)
 site.register(WebhookEndpoint, webhooks.Endpoints)
-site.register(Connection, books.Connections)
+site.register(Connection, quickbooks.Connections)
 site.register(Channel, channels.Channels)
 site.register(AchFile, bank_files.OutgoingFiles)
-site.register(ReceivedFile, bank_files.ReturnFiles)
+site.register(ReceivedFile, return_files.ReturnFiles)
 site.register(SweepRun, sweeps.SweepRuns)
-site.register(RuntimeSettings, system.Settings)
+site.register(RuntimeSettings, runtime_settings.Settings)
 site.register(CompanyFlag, flags.Flags)
-site.register(AuditEntry, system.AuditTrail)
+site.register(AuditEntry, audit_trail.AuditTrail)
 site.register(User, staff.Users)
 site.register(Group, staff.Groups)

@@ -20,7 +20,7 @@ from django_otp.plugins.otp_totp.models import default_key
 from unfold.forms import AuthenticationForm
 
 from console.kit.actions import actor_of
-from console.kit.confirming import render
+from console.kit.pages import render
 from console.login import CodeField
 from core import audit, authenticators
 from core.models import Authenticator

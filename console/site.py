@@ -13,9 +13,9 @@ from unfold.sites import UnfoldAdminSite
 
 from console import enrolment
 from console.kit.actions import actor_of
-from console.kit.blocks import Page
-from console.kit.confirming import render
-from console.kit.sections import ModelSection, Section
+from console.kit.model_sections import ModelSection
+from console.kit.pages import Page, render_page
+from console.kit.sections import Section
 from console.pages import dashboard, search
 from console.pages.batches import batches
 from console.pages.money import money
@@ -53,7 +53,7 @@ class ConsoleSite(UnfoldAdminSite):
                 return view(request, *args, **kwargs)
             except StoreUnavailable:
                 page = Page("Unavailable", [], lead="DynamoDB did not answer. Load the page again.", tone="bad")
-                return render(request, "console/page.html", status=503, page=page, title=page.title)
+                return render_page(request, page, status=503)
 
         return super().admin_view(explaining_outages, cacheable)
 

@@ -7,8 +7,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from companies.keys import describe_actor
-from console.kit import cells
-from console.kit.blocks import Block
+from company_forms import cells
+from company_forms.blocks import Block
 from notifications.message_log import LoggedAttempt
 from notifications.outbox import State
 from payments.domain.payment import Payment

@@ -13,8 +13,9 @@ from django.http import HttpRequest, HttpResponse
 from companies.access import Caller
 from companies.api import get_company
 from companies.models import Company
-from console.kit.blocks import Page
-from console.kit.forms import ActionForm, EditForm
+from company_forms.base import ActionForm
+from console.kit.forms import EditForm
+from console.kit.pages import Page
 from core import audit, redis
 from core.api.idempotency import KeyedRequest, create_once
 from core.models import Case

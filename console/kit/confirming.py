@@ -3,22 +3,22 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.core.signing import BadSignature
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 
 from companies.access import Caller
 from companies.api import get_company
 from company_forms import editing
 from company_forms.base import CallerForm, PreviewedForm
+from company_forms.blocks import Link, Table
 from company_forms.editing import Snapshot
-from console.kit import cells
 from console.kit.actions import Action, AlreadySent, Call, actor_of, company_concerned, was_sent
-from console.kit.blocks import Link, Page, Table
 from console.kit.forms import Confirmation
+from console.kit.links import payment_url
+from console.kit.pages import Page, render
 from core.problems import PreconditionFailed, Problem
 from core.store import StoreUnavailable
 from rails.transfers import OutcomeUnknown
@@ -26,12 +26,8 @@ from rails.transfers import OutcomeUnknown
 _KEPT_REASON = "reason_of_outdated_form"
 
 
-def render(request: HttpRequest, template: str, *, status: int = 200, **context: Any) -> TemplateResponse:
-    return TemplateResponse(request, template, admin.site.each_context(request) | context, status=status)
-
-
 @dataclass
-class Confirming:
+class ConfirmationPage:
     request: HttpRequest
     action: Action
     target: Any
@@ -63,7 +59,7 @@ class Confirming:
     def _form(self, *posted: Any, **options: Any) -> Any:
         if issubclass(self.action.form, CallerForm):
             caller = Caller(get_company(company_concerned(self.target)), actor_of(self.request))
-            return self.action.form(caller, *posted, payment_url=cells.payment_url, **options)
+            return self.action.form(caller, *posted, payment_url=payment_url, **options)
         return self.action.form(self.target, *posted, **options)
 
     def _new_form(self) -> Any:

@@ -1,4 +1,4 @@
-"""The forms behind actions, and fields that several of them share."""
+"""The forms and fields that only the console has."""
 
 import uuid
 from typing import Any
@@ -7,22 +7,9 @@ from django import forms
 from django.db.models import Q
 
 from companies.models import Company
-from company_forms.base import ActionForm, Form, checked_as
-from company_forms.fields import ContentField, DayField, DollarsField, SecretField, SuggestingInput, choices
+from company_forms.base import Form
+from company_forms.fields import SuggestingInput
 
-__all__ = [
-    "ActionForm",
-    "CompanyField",
-    "Confirmation",
-    "ContentField",
-    "DayField",
-    "DollarsField",
-    "EditForm",
-    "Form",
-    "SecretField",
-    "checked_as",
-    "choices",
-]
 _SUGGESTED_COMPANIES = 200
 
 

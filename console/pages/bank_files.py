@@ -1,6 +1,5 @@
-"""NACHA files for a bank, and the files that banks send back."""
+"""The NACHA files that go to a bank."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,26 +7,25 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest
 
+from company_forms import cells
+from company_forms.base import ActionForm
+from company_forms.blocks import Block, Facts, Link, Notice, Table
 from company_forms.exports import download
-from console.kit import cells
+from console.kit import paging
 from console.kit.actions import Call, Done, action
-from console.kit.blocks import Block, Facts, Link, Notice, Page, Table
-from console.kit.forms import ActionForm, ContentField
-from console.kit.sections import ModelSection, column
-from console.pages import common
-from core import audit, clock
+from console.kit.links import row_link
+from console.kit.model_sections import ModelSection, column
+from console.kit.pages import Page
+from console.pages.payment_tables import name_payments
+from core import clock
 from core.banking_days import FED_TIME_ZONE
-from rails.files import acknowledgements, receiving, transmission
+from rails.files import acknowledgements, transmission
 from rails.models import AchFile, FileEntry, ReceivedFile
 from rails.return_codes import REJECTED
 from rails.transfers import TransferKey
 
 _UNCONFIRMED = (AchFile.State.DOWNLOADED, AchFile.State.UNCERTAIN)
-_MOST_SHOWN = 200
-
-
-class ReturnFile(ActionForm):
-    file = ContentField(label="The bank's file")
+MOST_SHOWN = 200
 
 
 class AboutFile(ActionForm):
@@ -46,8 +44,8 @@ class RejectedEntries(AboutFile):
         return traces
 
     def review(self) -> Sequence[Block]:
-        note = f"The first {_MOST_SHOWN}. The file's page has all." if self.target.entry_count > _MOST_SHOWN else ""
-        return [_entries_table(list(_entries_of(self.target)[:_MOST_SHOWN]), note=note)]
+        note = f"The first {MOST_SHOWN}. The file's page has all." if self.target.entry_count > MOST_SHOWN else ""
+        return [_entries_table(list(_entries_of(self.target)[:MOST_SHOWN]), note=note)]
 
 
 class Downloading(AboutFile):
@@ -81,7 +79,7 @@ def _may_be_at_bank(file: AchFile) -> bool:
 
 def _facts_of(file: AchFile) -> dict[str, object]:
     return {
-        "Channel": cells.row_link(file.channel),
+        "Channel": row_link(file.channel),
         "Entries": f"{file.entry_count:,}",
         "Debits": cells.money(file.debit_cents),
         "Credits": cells.money(file.credit_cents),
@@ -98,7 +96,7 @@ def _entries_of(file: AchFile) -> Any:
 
 def _entries_table(entries: Sequence[FileEntry], **options: Any) -> Table:
     keys = [TransferKey.parse(entry.key) for entry in entries]
-    named = common.name_payments(key.payment_id for key in keys if key)
+    named = name_payments(key.payment_id for key in keys if key)
     rows = [
         (
             cells.code(entry.trace_number),
@@ -109,15 +107,6 @@ def _entries_table(entries: Sequence[FileEntry], **options: Any) -> Table:
         for entry, key in zip(entries, keys, strict=True)
     ]
     return Table("Entries", ["Trace number", "Payment to", "For", "Amount>", "Outcome"], rows, **options)
-
-
-def _returns_table(title: str, lines: Sequence[Any], **options: Any) -> Table:
-    named = common.name_payments(payment_id for *_, payment_id in lines if payment_id)
-    rows = [
-        (code, cells.code(trace), named.get(payment_id, "No match, so a case was opened"), cells.money(cents))
-        for code, trace, cents, payment_id in lines
-    ]
-    return Table(title, ["Code", "Trace number", "Payment to", "Amount>"], rows, **options)
 
 
 def _outcome_of(entry: FileEntry) -> str:
@@ -138,17 +127,6 @@ def _outcome_of(entry: FileEntry) -> str:
 def download_file(call: Call) -> Done:
     content = transmission.download(call.target, actor=call.actor, reason=call.reason)
     return Done("Downloaded.", result=download(call.target.name, content, "text/plain"))
-
-
-@action(
-    "Download",
-    "It is as the bank sent it, and may hold whole account numbers.",
-    event="file.downloaded",
-    applies=lambda file: bool(file.fault or file.finding),
-)
-def download_return_file(call: Call) -> Done:
-    name = posixpath.basename(call.target.name)
-    return Done("Downloaded.", result=download(name, receiving.content_of(call.target), "application/octet-stream"))
 
 
 @action(
@@ -219,25 +197,7 @@ def reject_entries(call: Call) -> Done:
     return Done("The rejection is recorded.")
 
 
-@action(
-    "Upload a return file",
-    "Applies the bank's returns, notifications of change or acknowledgement. Uploading a file again changes nothing.",
-    event=None,
-    form=ReturnFile,
-    tone="primary",
-)
-def upload_return_file(call: Call) -> Done:
-    file = call.data["file"]
-    receipt = receiving.upload(file.read(), actor=call.actor, name=file.name)
-    if receipt.finding:
-        return Done(receipt.finding)
-    note = f"The first {_MOST_SHOWN}. The file's page has all." if receipt.lines[_MOST_SHOWN:] else ""
-    table = _returns_table(cells.counted(len(receipt.lines), "line"), receipt.summary()[:_MOST_SHOWN], note=note)
-    page = Page(file.name, [table], lead=" ".join(receipt.warnings[:5]), tone="warn")
-    return Done("The file is applied.", result=page)
-
-
-class _Files(ModelSection):
+class FileSection(ModelSection):
     search_fields = ["name"]
     ordering = ["-pk"]
 
@@ -248,7 +208,7 @@ class _Files(ModelSection):
         return item.name
 
 
-class OutgoingFiles(_Files):
+class OutgoingFiles(FileSection):
     title = "Outgoing files"
     icon = "upload_file"
     list_display = [
@@ -273,37 +233,6 @@ class OutgoingFiles(_Files):
         return self.buttons(request, item, [download_file if item.state == AchFile.State.READY else confirm_file_sent])
 
     def page(self, request: HttpRequest, item: AchFile) -> Page:
-        entries, links = common.part_of(request, _entries_of(item))
+        entries, links = paging.paginate(request, _entries_of(item))
         blocks = [Facts("", _facts_of(item)), _entries_table(entries, links=links)]
         return Page(item.name, blocks, cells.badge(item.state), item.get_state_display())
-
-
-class ReturnFiles(_Files):
-    title = "Return files"
-    icon = "assignment_return"
-    list_display = [
-        "name",
-        column("Received", lambda file: cells.moment(file.received_at)),
-        column("Returns", lambda file: file.return_count),
-        column("Changes", lambda file: file.change_count),
-        column("Unmatched", lambda file: file.unmatched_count),
-        column("Note", lambda file: cells.wrapped(file.finding or file.fault)),
-    ]
-    list_actions = (upload_return_file,)
-    item_actions = (download_return_file,)
-
-    def get_queryset(self, request: HttpRequest) -> Any:
-        return super().get_queryset(request).defer("lines")
-
-    def page(self, request: HttpRequest, item: ReceivedFile) -> Page:
-        facts: dict[str, object] = {"Received": cells.moment(item.received_at), "By": audit.name_of(item.received_by)}
-        if item.finding:
-            lines = [(cells.code(line),) for line in receiving.message_in(item).splitlines() if line.strip()]
-            note = f"Up to {_MOST_SHOWN} lines, with long numbers shortened."
-            text = Table("What the bank wrote", [""], lines[:_MOST_SHOWN], note=note)
-            return Page(item.name, [Facts("", facts), text] if lines else [Facts("", facts)], lead=item.finding)
-        facts |= {"Returns": item.return_count, "Changes": item.change_count, "Unmatched": item.unmatched_count}
-        returns, links = common.part_of(request, item.lines)
-        empty = "It was read before lines were kept." if item.return_count or item.change_count else "None."
-        blocks = [Facts("", facts), _returns_table("Returns and changes", returns, links=links, empty=empty)]
-        return Page(item.name, blocks, lead=item.fault, tone="bad")

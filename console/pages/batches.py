@@ -10,14 +10,19 @@ from django.http import HttpRequest, HttpResponse
 
 from companies.keys import describe_actor
 from companies.models import Company
-from company_forms import exports, replacements
-from console.kit import cells
+from company_forms import cells, exports, replacements
+from company_forms.base import ActionForm
+from company_forms.blocks import Block, Link, Table, Tile, Tiles
+from company_forms.fields import choices
+from console.kit import paging
 from console.kit.actions import Call, Done, action
-from console.kit.blocks import Block, Link, Page, Table, Tile, Tiles
-from console.kit.confirming import render
-from console.kit.forms import ActionForm, choices
-from console.kit.sections import Section, export, export_button, wants_export, with_query
-from console.pages import common, reviewing
+from console.kit.exports import export, export_button, wants_export
+from console.kit.links import batch_link, batch_url, company_link, company_names, list_url, with_query
+from console.kit.pages import Page, render_page
+from console.kit.sections import Section
+from console.pages import reviewing
+from console.pages.filters import Filters
+from console.pages.payment_tables import payment_table
 from console.pages.reviewing import MOST_SHOWN, BatchApproval, BatchReview, still_held_in_words
 from console.pages.uploads import upload_bill_run
 from core.money import format_cents, to_dollars
@@ -53,7 +58,7 @@ class BatchRescheduling(replacements.BatchRescheduling):
         cents = sum(payment.amount_cents for payment in self.eligible)
         title = f"{cells.counted(len(self.eligible), 'payment')}, {format_cents(cents)} in all"
         empty = "Trying again cannot mend these failures, or they have been replaced. See each payment's page."
-        return [common.payment_table(title, self.eligible[:MOST_SHOWN], empty=empty)]
+        return [payment_table(title, self.eligible[:MOST_SHOWN], empty=empty)]
 
 
 class AbortedRescheduling(BatchRescheduling):
@@ -167,10 +172,10 @@ def _reschedule(call: Call) -> Done:
         replacing.reschedule_batch, call.caller(batch.company_id), batch, form.chosen, form.overrides()
     )
     new_id = call.once(batch.company_id, lambda idempotency_key: reschedule(idempotency_key).batch.id)
-    return Done("This is the new batch.", cells.batch_url(new_id))
+    return Done("This is the new batch.", batch_url(new_id))
 
 
-class BatchFilters(common.Filters):
+class BatchFilters(Filters):
     status = forms.TypedChoiceField(
         choices=choices(BatchStatus, "Any"), coerce=BatchStatus, empty_value=None, required=False
     )
@@ -186,20 +191,15 @@ class Batches(Section):
         filters = BatchFilters(request.GET)
         page = Page(self.title, [], buttons=[export_button(request)])
         if upload_bill_run.is_allowed(request):
-            page.buttons = [Link(upload_bill_run.label, cells.list_url(Company), "primary"), *page.buttons]
+            page.buttons = [Link(upload_bill_run.label, list_url(Company), "primary"), *page.buttons]
         if filters.is_valid():
             read = partial(searching.list_batches, filters.wanted(), filters.cleaned_data["status"])
             if wants_export(request):
-                name_of = cache(lambda company_id: common.company_names([company_id])[company_id])
+                name_of = cache(lambda company_id: company_names([company_id])[company_id])
                 rows = exports.read_all(read, lambda batch: _row(batch, name_of(batch.company_id)))
                 return export(request, self.title, _COLUMNS, rows)
-            found = read(limit=common.PAGE_SIZE, cursor=filters.cleaned_data["cursor"] or None)
-            table = batch_table("", found.data)
-            table.links = common.paging(request, found.next_cursor)
-            table.empty = common.nothing_found(found.next_cursor)
-            page.blocks = [table]
-            table.note = filters.note()
-        return render(request, "console/page.html", page=page, title=self.title, filters=filters)
+            page.blocks = [filters.read_page(request, read, _batch_table)]
+        return render_page(request, page, filters=filters)
 
     def find(self, request: HttpRequest, item_id: str) -> Batch | None:
         return find_batch(item_id)
@@ -214,14 +214,14 @@ class Batches(Section):
     def page(self, request: HttpRequest, item: Batch) -> Page:
         cursor = request.GET.get("cursor", "")
         remaining = [payment_id for payment_id in _chosen_ids(request, item) if payment_id >= cursor]
-        following = next(iter(remaining[common.PAGE_SIZE :]), None)
-        table = common.payment_table("Payments", load_payments(remaining[: common.PAGE_SIZE]))
-        table.links = common.paging(request, following, first="First", more="Next")
+        following = next(iter(remaining[paging.PAGE_SIZE :]), None)
+        table = payment_table("Payments", load_payments(remaining[: paging.PAGE_SIZE]))
+        table.links = paging.page_links(request, following, first="First", more="Next")
         blocks: list[Block] = [_tiles(item, request), table]
         if skipped := chunks.read_skipped(item):
             rows = [(skip.vendor, cells.money(skip.net_cents), skip.reason) for skip in skipped[:MOST_SHOWN]]
             blocks.append(Table(f"{cells.counted(len(skipped), 'vendor')} skipped", ["Vendor", "Net>", "Why"], rows))
-        company = common.company_link(item.company_id, common.company_names([item.company_id])[item.company_id])
+        company = company_link(item.company_id, company_names([item.company_id])[item.company_id])
         maker = describe_actor(item.created_by)
         made = f"made by {maker} on {item.created_at:%Y-%m-%d at %H:%M}"
         return Page(
@@ -235,18 +235,16 @@ class Batches(Section):
         )
 
 
-def batch_table(title: str, batches: Sequence[Batch]) -> Table:
-    names = common.company_names(batch.company_id for batch in batches)
+def _batch_table(batches: Sequence[Batch]) -> Table:
+    names = company_names(batch.company_id for batch in batches)
     rows = []
     for batch in batches:
         outcome = batch.outcome()
         counts = ", ".join(f"{count:,} {cells.words(status).lower()}" for status, count in outcome.counts.items())
         status = cells.noted(cells.badge(outcome.status), counts)
         totals = cells.number(batch.size), cells.money(outcome.total_cents)
-        rows.append(
-            (cells.batch_link(batch.id), names[batch.company_id], *totals, status, cells.moment(batch.created_at))
-        )
-    return Table(title, ["Batch", "Company", "Payments>", "Amount>", "Status", "Created"], rows)
+        rows.append((batch_link(batch.id), names[batch.company_id], *totals, status, cells.moment(batch.created_at)))
+    return Table("", ["Batch", "Company", "Payments>", "Amount>", "Status", "Created"], rows)
 
 
 def _chosen_ids(request: HttpRequest, batch: Batch) -> list[str]:

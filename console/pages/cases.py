@@ -11,13 +11,24 @@ from django.http import HttpRequest
 from bookkeeping.connecting import LAPSE_CASE
 from bookkeeping.rules.outcomes import ATTENTION_CASE
 from companies.models import Company
+from company_forms import cells
+from company_forms.base import ActionForm
+from company_forms.blocks import Block, Facts, Link
 from console import reconciliation
-from console.kit import cells
 from console.kit.actions import Call, Done, action
-from console.kit.blocks import Block, Facts, Link, Page
-from console.kit.forms import ActionForm
-from console.kit.sections import ModelSection, column
-from console.pages import bank_files, channels, common, debt_actions, payment_actions, reconciling, recurring, subjects
+from console.kit.links import company_link, list_url, payment_url
+from console.kit.model_sections import ModelSection, column
+from console.kit.pages import Page
+from console.pages import (
+    bank_files,
+    channels,
+    debt_actions,
+    payment_actions,
+    reconciling,
+    recurring,
+    return_files,
+    subjects,
+)
 from core import audit, cases
 from core.models import Case
 from core.money import format_cents
@@ -49,8 +60,8 @@ _ACTIONS_BY_KIND = {
     transmission.UNCERTAIN: (bank_files.confirm_file_sent, bank_files.confirm_file_not_received),
     transmission.IN_QUESTION: (bank_files.acknowledge_file, bank_files.reject_entries, bank_files.reject_file),
     acknowledgements.LATE: (bank_files.acknowledge_file, bank_files.reject_file),
-    acknowledgements.UNREAD_MESSAGE: (bank_files.download_return_file,),
-    receiving.FAULTY_FILE: (bank_files.download_return_file,),
+    acknowledgements.UNREAD_MESSAGE: (return_files.download_return_file,),
+    receiving.FAULTY_FILE: (return_files.download_return_file,),
     "returns_not_collected": (channels.refresh_channel, channels.change_channel),
 }
 # Billpay sees the causes of these end, so it knows when one that was closed by hand still has its cause.
@@ -93,7 +104,7 @@ def close_case(call: Call) -> Done:
     cases.close_by_hand(case, resolution=call.reason, actor=call.actor, comes_back=comes_back, is_dismissed=for_good)
     warning = " It comes back in a day if its cause remains." if comes_back and not for_good else ""
     details = {"kind": case.kind, "about": case.subject, "for_good": for_good}
-    return Done(f"The case is closed.{warning}", cells.list_url(Case), details=details)
+    return Done(f"The case is closed.{warning}", list_url(Case), details=details)
 
 
 class Standing(admin.SimpleListFilter):
@@ -127,7 +138,7 @@ class Kind(admin.SimpleListFilter):
 
 def _about(case: Any) -> str:
     if payment := case.payment:
-        about = cells.link(cells.payment_url(payment.id), f"{payment.payee.name}, {format_cents(payment.amount_cents)}")
+        about = cells.link(payment_url(payment.id), f"{payment.payee.name}, {format_cents(payment.amount_cents)}")
     else:
         about = subjects.link(case.subject)
     return cells.wrapped(cells.noted(about, case.company_name))
@@ -173,7 +184,7 @@ class Cases(ModelSection):
         found = subjects.find(request, item.subject)
         facts = {
             "About": cells.link(found[0].url(found[1]), found[0].name_of(found[1])) if found else item.subject,
-            "Company": item.company_name and common.company_link(item.company_id, item.company_name),
+            "Company": item.company_name and company_link(item.company_id, item.company_name),
             "Opened": cells.moment(item.opened_at),
             "Closed": item.closed_at
             and cells.noted(cells.moment(item.closed_at), f"by {audit.name_of(item.closed_by)}"),

@@ -5,9 +5,10 @@ from typing import Any
 
 from django import forms
 
+from company_forms import cells
 from company_forms.editing import fingerprint_in_words
-from console.kit import cells
-from console.kit.forms import EditForm, SecretField, choices
+from company_forms.fields import SecretField, choices
+from console.kit.forms import EditForm
 from core import audit
 from core.problems import Fault, Problem
 from rails import config

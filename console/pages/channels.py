@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 from django.http import HttpRequest
 
-from console.kit import cells
+from company_forms import cells
+from company_forms.base import ActionForm
+from company_forms.blocks import Block, Facts, Link, Notice, Table
 from console.kit.actions import Call, Done, Role, action
-from console.kit.blocks import Block, Facts, Link, Notice, Page, Table
-from console.kit.forms import ActionForm
-from console.kit.sections import ModelSection, column
+from console.kit.links import row_url
+from console.kit.model_sections import ModelSection, column
+from console.kit.pages import Page
 from console.pages.channel_form import FIELDS, ChannelForm, flattened
 from core import audit, memo
 from core.problems import Unavailable
@@ -51,7 +53,7 @@ def _setting_in_words(name: str, value: object) -> str:
 )
 def add_channel(call: Call) -> Done:
     channel = call.form.save()
-    return Done("The channel is added.", cells.row_url(Channel, channel.pk), channel.name, call.form.changes())
+    return Done("The channel is added.", row_url(Channel, channel.pk), channel.name, call.form.changes())
 
 
 @action(

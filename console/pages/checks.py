@@ -6,13 +6,13 @@ from functools import partial
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
-from company_forms import exports
+from company_forms import cells, exports
+from company_forms.blocks import Link, Table
 from company_forms.terms import destination_of
-from console.kit import cells
-from console.kit.blocks import Link, Page, Table
-from console.kit.confirming import render
-from console.kit.sections import export, export_button, wants_export
-from console.pages import common
+from console.kit.exports import export, export_button, wants_export
+from console.kit.links import payment_url, payments_url
+from console.kit.pages import Page, render_page
+from console.pages.filters import Filters
 from core.money import to_dollars
 from payments.domain.payment import Payment
 from payments.queries import searching
@@ -22,12 +22,12 @@ _EXPORTED = ["Payment", "Company", "Vendor", "Address", "Amount", "Check number"
 _SHOWN = ["Check to", "Company", "Amount>", "Number", "Mailed", "Valid until"]
 
 
-class CheckFilters(common.Filters):
+class CheckFilters(Filters):
     show = forms.CharField(widget=forms.HiddenInput)
 
 
 def button() -> Link:
-    return Link(TITLE, cells.payments_url(show="checks"))
+    return Link(TITLE, payments_url(show="checks"))
 
 
 def is_wanted(request: HttpRequest) -> bool:
@@ -42,18 +42,14 @@ def list_view(request: HttpRequest) -> HttpResponse:
         read = partial(searching.list_outstanding_checks, filters.wanted())
         if wants_export(request):
             return export(request, TITLE, _EXPORTED, exports.read_all(read, _exported_row))
-        found = read(limit=common.PAGE_SIZE, cursor=filters.cleaned_data["cursor"] or None)
-        table = Table("", _SHOWN, [_shown_row(payment) for payment in found.data], note=filters.note())
-        table.links = common.paging(request, found.next_cursor)
-        table.empty = common.nothing_found(found.next_cursor)
-        page.blocks = [table]
-    return render(request, "console/page.html", page=page, title=TITLE, filters=filters)
+        page.blocks = [filters.read_page(request, read, lambda found: Table("", _SHOWN, list(map(_shown_row, found))))]
+    return render_page(request, page, filters=filters)
 
 
 def _shown_row(payment: Payment) -> Sequence[object]:
     check = payment.check or payment.transfers[-1]
     return (
-        cells.noted(cells.link(cells.payment_url(payment.id), payment.payee.name), destination_of(payment)),
+        cells.noted(cells.link(payment_url(payment.id), payment.payee.name), destination_of(payment)),
         payment.company_name,
         cells.money(check.amount_cents),
         cells.code(check.trace_number),

@@ -7,20 +7,26 @@ from django.http import HttpRequest
 from bookkeeping.models import Connection
 from companies import keys
 from companies.models import ApiKey, Company, Membership
+from company_forms import cells
+from company_forms.blocks import Facts, Link, Table
+from company_forms.fields import DollarsField
 from company_forms.keys import NewKey, key_badge
-from console.kit import cells
 from console.kit.actions import Call, Done, Role, action
-from console.kit.blocks import Facts, Link, Page, Table
-from console.kit.forms import DollarsField, EditForm
-from console.kit.sections import ModelSection, column
+from console.kit.forms import EditForm
+from console.kit.links import batches_url, list_url, payments_url, row_link, row_url
+from console.kit.model_sections import ModelSection, column
+from console.kit.pages import Page
+from console.kit.sections import button_row
 from console.pages import flags
-from console.pages.books import connect_quickbooks
+from console.pages.bank_accounts import block_account
 from console.pages.flags import set_company_flag
-from console.pages.parties import add_funding_source, add_vendor, block_account
+from console.pages.funding_sources import add_funding_source
 from console.pages.people import invite_person
+from console.pages.quickbooks import connect_quickbooks
 from console.pages.recurring import make_template
 from console.pages.statements import statements
 from console.pages.uploads import import_vendors, upload_bill_run
+from console.pages.vendors import add_vendor
 from core.money import format_cents
 from lifecycle.models import RecurringTemplate
 from payments.models import FundingSource, Vendor
@@ -56,7 +62,7 @@ class CompanyForm(EditForm):
 def add_company(call: Call) -> Done:
     company = call.form.save()
     details = call.form.changes() | {"company_id": company.id}
-    return Done("The company is added.", cells.row_url(Company, company.id), company.id, details)
+    return Done("The company is added.", row_url(Company, company.id), company.id, details)
 
 
 @action(
@@ -90,7 +96,7 @@ def issue_key(call: Call) -> Done:
         email=data["email"],
         expires_at=call.form.expires_at,
     )
-    facts = Facts("", {"Company": cells.row_link(call.target), "Name": key.name, "Key": cells.code(secret)})
+    facts = Facts("", {"Company": row_link(call.target), "Name": key.name, "Key": cells.code(secret)})
     page = Page("New key", [facts], lead="Copy the key now. It is not stored, and cannot be shown again.", tone="warn")
     return Done("The key is issued.", result=page)
 
@@ -106,7 +112,7 @@ def issue_key(call: Call) -> Done:
 )
 def revoke_key(call: Call) -> Done:
     keys.revoke(call.target, actor=call.actor)
-    return Done(f"The key “{call.target}” is revoked.", cells.row_url(Company, call.target.company_id))
+    return Done(f"The key “{call.target}” is revoked.", row_url(Company, call.target.company_id))
 
 
 class Keys(ModelSection):
@@ -119,7 +125,7 @@ class Keys(ModelSection):
 
     def page(self, request: HttpRequest, item: ApiKey) -> Page:
         facts = {
-            "Company": cells.row_link(item.company),
+            "Company": row_link(item.company),
             "Roles": ", ".join(item.roles),
             "Email": item.email,
             "Issued": cells.moment(item.created_at),
@@ -160,16 +166,16 @@ class Companies(ModelSection):
 
     def page(self, request: HttpRequest, item: Company) -> Page:
         related = {
-            "Payments": cells.payments_url(company=item.id),
-            "Batches": cells.batches_url(company=item.id),
-            "Vendors": cells.list_url(Vendor, company=item.id),
-            "Funding sources": cells.list_url(FundingSource, company=item.id),
-            "People": cells.list_url(Membership, company=item.id),
-            "Recurring": cells.list_url(RecurringTemplate, company=item.id),
+            "Payments": payments_url(company=item.id),
+            "Batches": batches_url(company=item.id),
+            "Vendors": list_url(Vendor, company=item.id),
+            "Funding sources": list_url(FundingSource, company=item.id),
+            "People": list_url(Membership, company=item.id),
+            "Recurring": list_url(RecurringTemplate, company=item.id),
             "Statement": f"{statements.url()}?company={item.id}",
         }
         if connection := Connection.find(item.id):
-            related["QuickBooks"] = cells.row_url(Connection, connection.pk)
+            related["QuickBooks"] = row_url(Connection, connection.pk)
         details = {"Email": item.email, "Time zone": item.time_zone, "Added": cells.moment(item.created_at)}
         limits = {
             label: "None" if getattr(item, name) is None else format_cents(getattr(item, name))
@@ -195,13 +201,13 @@ class Companies(ModelSection):
         section = self.admin_site.get_model_admin(ApiKey)
         rows = [
             (
-                cells.row_link(key),
+                row_link(key),
                 cells.code(key.id),
                 ", ".join(key.roles),
                 key_badge(key),
-                section.button_cell(request, key),
+                button_row(section.buttons(request, key)),
             )
             for key in company.api_keys.order_by("-pk")[:20]
         ]
-        links = [Link("All keys", cells.list_url(ApiKey, company=company.id))]
+        links = [Link("All keys", list_url(ApiKey, company=company.id))]
         return Table("API keys", ["Name", "Id", "Roles", "State", ""], rows, links=links)

@@ -10,12 +10,13 @@ from typing import NamedTuple
 from django.http import HttpRequest, HttpResponse
 
 from bookkeeping import backlog
-from console.kit import cells
-from console.kit.blocks import Block, Link, Page, Table, Tile, Tiles
-from console.kit.confirming import render
+from company_forms import cells
+from company_forms.blocks import Block, Link, Table, Tile, Tiles
+from console.kit.links import batches_url, list_url, payments_url, row_link
+from console.kit.pages import Page, render_page
 from console.monitoring import gauges
-from console.pages import books, sweeps, webhooks
 from console.pages import channels as channel_pages
+from console.pages import quickbooks, sweeps, webhooks
 from core import clock, counters, metrics, redis, restores
 from core.models import Case
 from core.money import format_cents
@@ -90,7 +91,7 @@ class Metrics:
 def view(request: HttpRequest) -> HttpResponse:
     if not request.user.has_perm(f"console.{PERMISSION}"):
         page = Page("Dashboard", [], lead="Your groups do not include the dashboard. An administrator can change them.")
-        return render(request, "console/page.html", page=page, title=page.title)
+        return render_page(request, page)
     period = request.GET.get("period", "") if request.GET.get("period") in _PERIODS else next(iter(_PERIODS))
     count, step = _PERIODS[period]
     since = clock.now().replace(minute=0, second=0, microsecond=0) + _HOUR - count * step
@@ -99,7 +100,7 @@ def view(request: HttpRequest) -> HttpResponse:
     unbooked = backlog.overview()
     blocks = [
         _headline(totals, since),
-        *books.backlog_table(unbooked),
+        *quickbooks.backlog_table(unbooked),
         _chart("Payments finished", totals, lambda row: row.number, "{:,}".format, since, count, step),
         _chart("Value finished", totals, lambda row: row.cents, format_cents, since, count, step),
         _channels(measured),
@@ -112,7 +113,7 @@ def view(request: HttpRequest) -> HttpResponse:
     ]
     buttons = [Link(name, f"?period={name}", "primary" if name == period else "") for name in _PERIODS]
     page = Page("Dashboard", blocks, buttons=buttons, lead=" ".join(_warnings()), tone="warn")
-    return render(request, "console/page.html", page=page, title=page.title)
+    return render_page(request, page)
 
 
 def _warnings() -> Iterator[str]:
@@ -121,13 +122,13 @@ def _warnings() -> Iterator[str]:
     for channel in channels.all_channels():
         if (state := channel_pages.state_of(channel)) in ("PAUSED", "BREAKER_OPEN"):
             yield f"The channel {channel} is {'paused' if state == 'PAUSED' else 'not answering'}."
-    yield from filter(None, [books.outage_in_words(), webhooks.failures_in_words()])
+    yield from filter(None, [quickbooks.outage_in_words(), webhooks.failures_in_words()])
     if not kill_switch.sweep_is_enabled():
         yield "The stale sweep is switched off."
 
 
 def _finished_url(status: Status, since: datetime) -> str:
-    return cells.payments_url(status=status, finished_since=f"{since:%Y-%m-%dT%H:%M}")
+    return payments_url(status=status, finished_since=f"{since:%Y-%m-%dT%H:%M}")
 
 
 def _headline(totals: Totals, since: datetime) -> Tiles:
@@ -151,7 +152,7 @@ def _headline(totals: Totals, since: datetime) -> Tiles:
             _finished_url(Status.FAILED, since),
             "bad" if failed else "",
         ),
-        Tile("Open cases", f"{cases:,}", "waiting for a person", cells.list_url(Case), "warn" if cases else ""),
+        Tile("Open cases", f"{cases:,}", "waiting for a person", list_url(Case), "warn" if cases else ""),
         Tile("Work overdue", lag, "how far workers are behind", tone="bad" if (behind or 0) > 60 else ""),
     ]
     return Tiles("", tiles)
@@ -193,7 +194,7 @@ def _channels(measured: Metrics) -> Table:
             busy = pacing.in_use(channel.name)
         rows.append(
             (
-                cells.row_link(channel),
+                row_link(channel),
                 cells.badge(channel_pages.state_of(channel)),
                 cells.number(made),
                 cells.number(_percent(calls["ok"], made)),
@@ -217,8 +218,8 @@ def _statuses(totals: Totals, since: datetime) -> Table:
         if count
     ]
     links = [
-        Link("Awaiting approval", cells.batches_url(status=BatchStatus.PENDING_APPROVAL)),
-        Link("In flight", cells.payments_url(status=Status.IN_FLIGHT)),
+        Link("Awaiting approval", batches_url(status=BatchStatus.PENDING_APPROVAL)),
+        Link("In flight", payments_url(status=Status.IN_FLIGHT)),
     ]
     return Table("How payments finished", ["Status", "Payments>", "Value>"], rows, half=True, links=links)
 

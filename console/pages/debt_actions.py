@@ -6,8 +6,8 @@ from typing import Any
 from django import forms
 
 from company_forms import pickers
+from company_forms.blocks import Block, Facts
 from console.kit.actions import Call, Done, Role, action
-from console.kit.blocks import Block, Facts
 from console.pages.payment_actions import AboutPayment
 from core import clock
 from core.money import format_cents

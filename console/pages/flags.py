@@ -10,11 +10,14 @@ from django.http import HttpRequest
 
 from companies import flags
 from companies.models import Company, CompanyFlag, Flag
-from console.kit import cells
+from company_forms import cells
+from company_forms.base import ActionForm
+from company_forms.blocks import Block, Facts, Link, Table
 from console.kit.actions import Call, Done, Role, action
-from console.kit.blocks import Block, Facts, Link, Page, Table
-from console.kit.forms import ActionForm
-from console.kit.sections import ModelSection, button_row, column
+from console.kit.links import row_link
+from console.kit.model_sections import ModelSection, column
+from console.kit.pages import Page
+from console.kit.sections import button_row
 from console.pages import subjects
 
 _FLAG_MEANINGS = {
@@ -175,7 +178,7 @@ class Flags(ModelSection):
     def page(self, request: HttpRequest, item: CompanyFlag) -> Page:
         name = item.flag.name
         facts = {
-            "Company": cells.row_link(item.company),
+            "Company": row_link(item.company),
             "When on": _FLAG_MEANINGS.get(name),
             "Default": _default_of(name),
         }

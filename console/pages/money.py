@@ -6,16 +6,17 @@ from decimal import Decimal
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
+from company_forms import cells
+from company_forms.base import ActionForm, checked_as
+from company_forms.blocks import Block, Link, Table, Tile, Tiles
 from console import reconciliation
-from console.kit import cells
 from console.kit.actions import Call, Done, Role, action
-from console.kit.blocks import Block, Link, Page, Table, Tile, Tiles
-from console.kit.confirming import render
-from console.kit.forms import ActionForm, checked_as
+from console.kit.links import company_link, company_names, list_url, payment_link, row_link
+from console.kit.pages import Page, render_page
 from console.kit.sections import Section
 from console.monitoring import reserve_use
 from console.monitoring.reserve_use import ReserveUse
-from console.pages import checks, common, reconciling
+from console.pages import checks, reconciling
 from console.reconciliation import latest
 from console.reconciliation.latest import LatestReconciliation
 from core.models import Case
@@ -73,9 +74,6 @@ class Money(Section):
     icon = "account_balance_wallet"
     list_actions = (reconciling.reconcile, record_reserve)
 
-    def find(self, request: HttpRequest, item_id: str) -> None:
-        return None
-
     def list_view(self, request: HttpRequest) -> HttpResponse:
         ledger = reports.trial_balance()
         use = reserve_use.read(ledger)
@@ -93,7 +91,7 @@ class Money(Section):
         page = Page(
             self.title, blocks, buttons=self.buttons(request, among=[reconciling.reconcile]), lead=lead, tone=tone
         )
-        return render(request, "console/page.html", page=page, title=self.title)
+        return render_page(request, page)
 
 
 def _standing(use: ReserveUse, last: LatestReconciliation | None) -> tuple[str, str]:
@@ -145,10 +143,10 @@ def _cash_table(ledger: TrialBalance, last: LatestReconciliation | None) -> Tabl
         if then and then.provider_cents is not None:
             figures = [cells.money(cents) for cents in (then.provider_cents, then.ledger_cents, then.under_way_cents)]
         now = cells.money(cash.get(channel.name, 0))
-        rows.append((cells.row_link(channel), now, *figures, reconciling.difference_cell(then)))
+        rows.append((row_link(channel), now, *figures, reconciling.difference_cell(then)))
     headings = ["Channel", "Cash now>", "Provider then>", "Ledger then>", "Under way then>", "Difference>"]
     has_differences = last and last.difference_count
-    links = [Link("Open differences", cells.list_url(Case, kind=reconciliation.CASE_KIND))] if has_differences else []
+    links = [Link("Open differences", list_url(Case, kind=reconciliation.CASE_KIND))] if has_differences else []
     note = "“Then” is the last reconciliation."
     return Table("Cash by channel", headings, rows, "There are no channels.", note=note, links=links)
 
@@ -177,27 +175,26 @@ def _waiting_table(use: ReserveUse) -> Iterator[Table]:
         return
     oldest = reserve_use.waiting().order_by("pk").values_list("subject", flat=True)[:_MOST_WAITING]
     payments = load_payments(oldest)
-    names = common.company_names(payment.company_id for payment in payments)
+    names = company_names(payment.company_id for payment in payments)
     rows = [
-        (cells.payment_link(payment.id), names[payment.company_id], cells.money(payment.amount_cents))
-        for payment in payments
+        (payment_link(payment.id), names[payment.company_id], cells.money(payment.amount_cents)) for payment in payments
     ]
     total = format_cents(sum(payment.amount_cents for payment in payments))
     note = f"{cells.counted(use.waiting_payments, 'payment')}, for {total}."
     if use.waiting_payments > len(payments):
         note = f"The oldest {len(payments)} of {use.waiting_payments:,} payments. These alone come to {total}."
-    links = [Link("All of them", cells.list_url(Case, kind=CaseKind.NOT_COVERED))]
+    links = [Link("All of them", list_url(Case, kind=CaseKind.NOT_COVERED))]
     yield Table("Waiting for the reserve", ["Payment", "Company", "Amount>"], rows, note=note, links=links)
 
 
 def _owed_table(ledger: TrialBalance) -> Table:
     owed = {company_id: cents for company_id, cents in ledger.by_company(AccountType.OWED).items() if cents}
     largest = sorted(owed, key=owed.__getitem__, reverse=True)[:_MOST_DEBTORS]
-    names = common.company_names(largest)
+    names = company_names(largest)
     rows = [
         (
-            common.company_link(company_id, names[company_id]),
-            cells.link(cells.list_url(Case, q=company_id), "Cases"),
+            company_link(company_id, names[company_id]),
+            cells.link(list_url(Case, q=company_id), "Cases"),
             cells.money(owed[company_id]),
         )
         for company_id in largest

@@ -6,12 +6,13 @@ from typing import Any
 from django import forms
 
 from bookkeeping import actions as booking_actions
-from company_forms import replacements
-from console.kit import cells
+from company_forms import cells, replacements
+from company_forms.base import ActionForm
+from company_forms.blocks import Block
 from console.kit.actions import Call, Done, action
-from console.kit.blocks import Block
-from console.kit.forms import ActionForm
-from console.pages import common, reviewing
+from console.kit.links import payment_url, row_link
+from console.pages import reviewing
+from console.pages.payment_tables import payment_table
 from console.pages.reviewing import PaymentApproval, PaymentReview, still_held_in_words
 from core.problems import Conflict, PreconditionFailed
 from notifications import message_log
@@ -26,12 +27,12 @@ from payments.store.idempotency import UsedIdempotencyKey
 
 class AboutPayment(ActionForm):
     def review(self) -> Sequence[Block]:
-        return [common.payment_table("", [self.target])]
+        return [payment_table("", [self.target])]
 
 
 class Rescheduling(replacements.Rescheduling):
     def review(self) -> Sequence[Block]:
-        return [common.payment_table("", [self.target]), self.destination(cells.row_link(self.vendor))]
+        return [payment_table("", [self.target]), self.destination(row_link(self.vendor))]
 
 
 class Reissuing(Rescheduling, replacements.Reissuing):
@@ -123,7 +124,7 @@ def abort_payment(call: Call) -> Done:
 def _replace(call: Call, create: Callable[[UsedIdempotencyKey], Accepted]) -> Done:
     batch_id = call.once(call.target.company_id, lambda idempotency_key: create(idempotency_key).batch.id)
     successor = identity.payment_id_of(batch_id, 0)
-    return Done("This is the new payment.", cells.payment_url(successor))
+    return Done("This is the new payment.", payment_url(successor))
 
 
 @action(

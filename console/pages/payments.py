@@ -9,16 +9,19 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.utils.text import capfirst
 
-from company_forms import exports
+from company_forms import cells, exports
+from company_forms.blocks import Block, Facts, Link, Table
+from company_forms.fields import choices
 from company_forms.terms import approvals_in_words, bill_notes, destination_of, route_of
 from console import timeline
 from console.explaining import explain
-from console.kit import cells
-from console.kit.blocks import Block, Facts, Link, Page, Table
-from console.kit.confirming import render
-from console.kit.forms import choices
-from console.kit.sections import Section, export, export_button, wants_export
-from console.pages import checks, common, debt_actions, payment_actions
+from console.kit.exports import export, export_button, wants_export
+from console.kit.links import batch_link, company_link, payment_link, payment_url, row_url
+from console.kit.pages import Page, render_page
+from console.kit.sections import Section
+from console.pages import checks, debt_actions, payment_actions
+from console.pages.filters import Filters
+from console.pages.payment_tables import payment_table, status_badge
 from console.situations import situation_of
 from core.api import paging
 from core.models import Case
@@ -38,7 +41,7 @@ from rails.facts import goes_by_mail
 _MOMENT = forms.DateTimeInput(attrs={"type": "datetime-local"})
 
 
-class PaymentFilters(common.Filters):
+class PaymentFilters(Filters):
     status = forms.TypedChoiceField(choices=choices(Status, "Any"), coerce=Status, empty_value=None, required=False)
     booking = forms.TypedChoiceField(
         choices=choices(INDEXED_BOOKING_STATUSES, "Any"), coerce=BookingStatus, empty_value=None, required=False
@@ -78,15 +81,11 @@ class Payments(Section):
         filters = PaymentFilters(request.GET)
         page = Page(self.title, [], buttons=[checks.button(), export_button(request)])
         if filters.is_valid():
-            data = filters.cleaned_data
             read = filters.reader()
             if wants_export(request):
                 return export(request, self.title, exports.PAYMENT_COLUMNS, exports.read_all(read, exports.payment_row))
-            found = read(limit=common.PAGE_SIZE, cursor=data["cursor"] or None)
-            links = common.paging(request, found.next_cursor)
-            empty = common.nothing_found(found.next_cursor)
-            page.blocks = [common.payment_table("", found.data, empty=empty, links=links, note=filters.note())]
-        return render(request, "console/page.html", page=page, title=self.title, filters=filters)
+            page.blocks = [filters.read_page(request, read, partial(payment_table, ""))]
+        return render_page(request, page, filters=filters)
 
     def find(self, request: HttpRequest, item_id: str) -> Payment | None:
         return next(iter(load_payments([item_id])), None)
@@ -100,17 +99,17 @@ class Payments(Section):
         return Page(
             self.name_of(item),
             [*_cases(item), timeline.draw(item, message_log.of_payment(item)), *_facts(item), *_tables(item)],
-            badge=common.status_badge(item),
-            subtitle=cells.several([common.company_link(item.company_id, item.company_name), cells.code(item.id)]),
+            badge=status_badge(item),
+            subtitle=cells.several([company_link(item.company_id, item.company_name), cells.code(item.id)]),
             lead=explain(item, situation),
             tone="bad" if debts.owed_cents(item) or situation.obstacle else cells.tone_of(item.status),
-            buttons=[Link("Open the replacement", cells.payment_url(last.id))] if last else [],
+            buttons=[Link("Open the replacement", payment_url(last.id))] if last else [],
         )
 
 
 def _cases(payment: Payment) -> Iterator[Block]:
     if cases := Case.objects.filter(subject=payment.id, closed_at=None)[:20]:
-        rows = [(cells.link(cells.row_url(Case, case.pk), cells.words(case.kind)), case.summary) for case in cases]
+        rows = [(cells.link(row_url(Case, case.pk), cells.words(case.kind)), case.summary) for case in cases]
         yield Table("Open cases", ["Case", "What is wrong"], rows)
 
 
@@ -125,21 +124,21 @@ def _facts(payment: Payment) -> Iterator[Block]:
     if source and source.account.fingerprint in blocked:
         paid_from = f"{paid_from} (blocked)"
     if paid_from and payment.funding_source_id:
-        paid_from = cells.link(cells.row_url(FundingSource, payment.funding_source_id), paid_from)
+        paid_from = cells.link(row_url(FundingSource, payment.funding_source_id), paid_from)
     if payee.account and payee.account.fingerprint in blocked and not goes_by_mail(payment.delivery_method):
         paid_to = f"Account ending {payee.account.last4} (blocked)"
     terms = {
-        "Vendor": cells.link(cells.row_url(Vendor, payment.vendor_id), payee.name) if payment.vendor_id else payee.name,
+        "Vendor": cells.link(row_url(Vendor, payment.vendor_id), payee.name) if payment.vendor_id else payee.name,
         "Paid to": paid_to,
         "Paid from": paid_from,
-        "Card fee": common.fee_of(payment),
+        "Card fee": f"{format_cents(payment.fee_cents)} on top" if payment.fee_cents else "",
         "Route": route_of(payment),
         "Pay date": str(payment.pay_date or ""),
         "Memo": payment.memo,
         "External id": payment.external_id,
     }
     standing = {
-        "Batch": cells.batch_link(payment.batch_id),
+        "Batch": batch_link(payment.batch_id),
         "Approval": cells.noted(cells.words(payment.approval), ", ".join(map(cells.words, payment.past_holds))),
         "Approvers": capfirst(approvals_in_words(payment)),
         "Failure": failure and cells.noted(cells.words(failure.type), failure.code),
@@ -148,8 +147,8 @@ def _facts(payment: Payment) -> Iterator[Block]:
         ),
         "Owed": format_cents(owed) if (owed := debts.owed_cents(payment)) else "",
         "Written off": format_cents(payment.written_off_cents) if payment.written_off_cents else "",
-        "Replaces": cells.payment_link(payment.rescheduled_from),
-        "Replaced by": cells.payment_link(payment.rescheduled_to),
+        "Replaces": payment_link(payment.rescheduled_from),
+        "Replaced by": payment_link(payment.rescheduled_to),
         "Booking": cells.noted(cells.badge(booking.status), " ".join(filter(None, (booking.cause, booking.remedy)))),
         "QuickBooks id": booking.transaction_id,
     }
@@ -179,7 +178,7 @@ def _tables(payment: Payment) -> Iterator[Block]:
             transfers,
         )
     if payment.bills:
-        notes = bill_notes(payment, read_matches([payment]), cells.payment_url)
+        notes = bill_notes(payment, read_matches([payment]), payment_url)
         bills = [
             (
                 cells.noted(bill.number, notes.get(place)),

@@ -9,11 +9,14 @@ from django.http import HttpRequest
 
 from companies import people
 from companies.models import Membership, PersonRole
-from console.kit import cells
+from company_forms import cells
+from company_forms.base import ActionForm
+from company_forms.blocks import Facts
+from company_forms.fields import choices
 from console.kit.actions import Call, Done, Role, action
-from console.kit.blocks import Facts, Page
-from console.kit.forms import ActionForm, choices
-from console.kit.sections import ModelSection, column
+from console.kit.links import row_link, row_url
+from console.kit.model_sections import ModelSection, column
+from console.kit.pages import Page
 from notifications.mail import to_people
 
 
@@ -39,7 +42,7 @@ class Invitation(ActionForm):
 def invite_person(call: Call) -> Done:
     invited = people.invite(call.target, actor=call.actor, **call.data)
     transaction.on_commit(partial(to_people.send_invitation, invited))
-    return Done(f"An invitation is on its way to {invited.email}.", cells.row_url(Membership, invited.pk))
+    return Done(f"An invitation is on its way to {invited.email}.", row_url(Membership, invited.pk))
 
 
 @action(
@@ -95,7 +98,7 @@ class People(ModelSection):
 
     def page(self, request: HttpRequest, item: Membership) -> Page:
         facts = {
-            "Company": cells.row_link(item.company),
+            "Company": row_link(item.company),
             "Email": item.email,
             "Roles": ", ".join(item.roles),
             "Invited": cells.moment(item.invited_at),

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 from django import forms
 
+from company_forms import cells
+from company_forms.base import ActionForm
+from company_forms.blocks import Block, Table
 from console import reconciliation
-from console.kit import cells
 from console.kit.actions import Call, Done, action
-from console.kit.blocks import Block, Page, Table
-from console.kit.forms import ActionForm, CompanyField
+from console.kit.forms import CompanyField
+from console.kit.links import payment_link
+from console.kit.pages import Page
 from console.monitoring import gauges
 from console.reconciliation.latest import LatestReconciliation
 from console.reconciliation.results import DELAY_IN_WORDS, ChannelBalance, Reconciliation
@@ -48,7 +51,7 @@ def reconcile(call: Call) -> Done:
     company_id = call.data["company"].id if call.data["company"] else None
     result = reconciliation.run_on_request(company_id, days=call.data["days"], actor=call.actor)
     rows = [
-        (cells.words(found.kind), found.source, cells.payment_link(found.payment_id), found.detail)
+        (cells.words(found.kind), found.source, payment_link(found.payment_id), found.detail)
         for found in result.differences
     ]
     blocks = [

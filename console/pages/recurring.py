@@ -8,13 +8,15 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.db.models.fields.json import KT
 from django.http import HttpRequest
 
+from company_forms import cells
+from company_forms.blocks import Facts, Table
+from company_forms.fields import choices
 from company_forms.recurring import TemplateForm, payees_of, template_badge, upcoming_dates
-from console.kit import cells
+from console.kit import paging
 from console.kit.actions import Call, Done, action
-from console.kit.blocks import Facts, Page, Table
-from console.kit.forms import choices
-from console.kit.sections import ModelSection, column
-from console.pages import common
+from console.kit.links import batch_link, row_link, row_url
+from console.kit.model_sections import ModelSection, column
+from console.kit.pages import Page
 from core import audit
 from lifecycle import recurring
 from lifecycle.models import RecurringTemplate
@@ -32,7 +34,7 @@ _COMPLETED = "COMPLETED"
 )
 def make_template(call: Call) -> Done:
     template_id = call.once_in_sql(call.target.id, call.form.save)
-    return Done("The template is made.", cells.row_url(RecurringTemplate, template_id))
+    return Done("The template is made.", row_url(RecurringTemplate, template_id))
 
 
 @action(
@@ -116,7 +118,7 @@ class Templates(ModelSection):
 
     def page(self, request: HttpRequest, item: RecurringTemplate) -> Page:
         facts = {
-            "Company": cells.row_link(item.company),
+            "Company": row_link(item.company),
             "Each time": cells.noted(cells.money(item.total_cents), cells.counted(item.payment_count, "payment")),
             "Next": cells.moment(item.due_at),
             "Ends": str(item.end_date or ""),
@@ -127,11 +129,11 @@ class Templates(ModelSection):
             (
                 str(occurrence.nominal_date),
                 cells.words(occurrence.outcome),
-                cells.batch_link(occurrence.batch_id) if occurrence.batch_id else occurrence.detail,
+                batch_link(occurrence.batch_id) if occurrence.batch_id else occurrence.detail,
             )
             for occurrence in item.occurrences.order_by("-number")[:24]
         ]
-        shown, links = common.part_of(request, item.payments)
+        shown, links = paging.paginate(request, item.payments)
         blocks = [
             Facts("Schedule", facts, half=True),
             replace(upcoming_dates(item), half=True),

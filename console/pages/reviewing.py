@@ -7,10 +7,11 @@ from django.utils.html import format_html
 
 from companies.access import Caller
 from companies.api import get_company
+from company_forms import cells
+from company_forms.base import ActionForm
+from company_forms.blocks import Block
 from company_forms.terms import bill_notes, terms_table
-from console.kit import cells
-from console.kit.blocks import Block
-from console.kit.forms import ActionForm
+from console.kit.links import payment_url
 from core.money import format_cents
 from payments.domain.batch import Batch
 from payments.domain.payment import Payment
@@ -79,7 +80,7 @@ class BatchReview(Review):
         cents = sum(self.target.cents.get(phase, 0) for phase in AWAITING_APPROVAL)
         title = f"{cells.counted(len(held), 'held payment')}, {format_cents(cents)} in all"
         note = f"The first {MOST_SHOWN} are shown. The batch's page lists and exports all." if held[MOST_SHOWN:] else ""
-        return [terms_table(title, self.shown, cells.payment_url, note=note)]
+        return [terms_table(title, self.shown, payment_url, note=note)]
 
 
 class BatchApproval(BatchReview):
@@ -90,7 +91,7 @@ class BatchApproval(BatchReview):
         choices = [
             _bill_choice(payment, place, f"{payment.payee.name}, {payment.bills[place].number or 'no number'}", note)
             for payment in unfunded
-            for place, note in sorted(bill_notes(payment, matches, cells.payment_url).items())
+            for place, note in sorted(bill_notes(payment, matches, payment_url).items())
         ]
         if choices:
             help_text = "A payment that has no bill left is rejected. Leave out any other bill on its payment's page."
@@ -105,14 +106,14 @@ class PaymentReview(Review):
         self.target = get_payment(self.target.company_id, self.target.id)
 
     def review(self) -> Sequence[Block]:
-        return [terms_table("", [self.target], cells.payment_url)]
+        return [terms_table("", [self.target], payment_url)]
 
 
 class PaymentApproval(PaymentReview):
     def prepare(self) -> None:
         super().prepare()
         if len(self.target.bills) > 1 and not self.target.transfers:
-            notes = bill_notes(self.target, read_matches([self.target]), cells.payment_url)
+            notes = bill_notes(self.target, read_matches([self.target]), payment_url)
             bills = enumerate(self.target.bills)
             choices = [_bill_choice(self.target, place, bill.number, notes.get(place)) for place, bill in bills]
             self.fields["leave_out"] = _leave_out_field(choices)

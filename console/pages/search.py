@@ -8,11 +8,13 @@ from django.shortcuts import redirect
 from more_itertools import flatten
 
 from companies.models import Company
-from console.kit import cells
-from console.kit.blocks import Block, Link, Page, Table
-from console.kit.confirming import render
+from company_forms import cells
+from company_forms.blocks import Block, Link, Table
+from console.kit.links import list_url, payments_url, row_link, row_url
 from console.kit.matching import matches
-from console.pages import common, subjects
+from console.kit.pages import Page, render_page
+from console.pages import subjects
+from console.pages.payment_tables import payment_table
 from core.models import AuditEntry, Case
 from payments.domain.bill_numbers import is_found_by
 from payments.domain.payment import Payment
@@ -46,9 +48,9 @@ def view(request: HttpRequest) -> HttpResponse:
             blocks.append(table)
     lead = "" if blocks else f"Nothing matches “{query}”. {_HELP}" if query else _HELP
     may_audit = query and request.user.has_perm("console.view_core_auditentry")
-    buttons = [Link("Search the audit trail", cells.list_url(AuditEntry, q=query))] if may_audit else []
+    buttons = [Link("Search the audit trail", list_url(AuditEntry, q=query))] if may_audit else []
     page = Page("Search", blocks, lead=lead, buttons=buttons)
-    return render(request, "console/page.html", page=page, title="Search", query=query)
+    return render_page(request, page, query=query)
 
 
 def _payments(query: str) -> Table:
@@ -59,7 +61,7 @@ def _payments(query: str) -> Table:
     found = [payment for payment in load_payments(sorted(candidates, reverse=True)) if _is_known_by(payment, query)]
     table = _first_payments("Payments", found)
     if table.note and any(map(Filter(company_id=None, bill_number=query).names, found)):
-        table.links = [Link("All with exactly this bill number", cells.payments_url(bill=query))]
+        table.links = [Link("All with exactly this bill number", payments_url(bill=query))]
     return table
 
 
@@ -79,14 +81,14 @@ def _imported_payments(query: str) -> Table:
 
 def _first_payments(title: str, found: Sequence[Payment]) -> Table:
     note = f"There are more than these {_MOST_SHOWN}." if found[_MOST_SHOWN:] else ""
-    return common.payment_table(title, found[:_MOST_SHOWN], note=note)
+    return payment_table(title, found[:_MOST_SHOWN], note=note)
 
 
 def _cases(query: str) -> Table:
     named = Company.objects.filter(matches(query, ["name"])).values("pk")
     found = list(Case.objects.filter(closed_at=None, company_id__in=named).order_by("-opened_at")[: _MOST_SHOWN + 1])
-    rows = [(cells.link(cells.row_url(Case, case.pk), cells.words(case.kind)), case.summary) for case in found]
-    links = [Link("All matching cases", cells.list_url(Case, q=query))] if found[_MOST_SHOWN:] else []
+    rows = [(cells.link(row_url(Case, case.pk), cells.words(case.kind)), case.summary) for case in found]
+    links = [Link("All matching cases", list_url(Case, q=query))] if found[_MOST_SHOWN:] else []
     return Table("Open cases", ["Case", "What is wrong"], rows[:_MOST_SHOWN], links=links)
 
 
@@ -96,21 +98,21 @@ def _vendors(query: str) -> Table:
     )
     rows = [
         (
-            cells.row_link(vendor),
+            row_link(vendor),
             vendor.company.name,
             vendor.external_id,
-            cells.link(cells.payments_url(vendor=vendor.id), "Payments"),
+            cells.link(payments_url(vendor=vendor.id), "Payments"),
         )
         for vendor in found[:_MOST_SHOWN]
     ]
-    links = [Link("All matching vendors", cells.list_url(Vendor, q=query))] if found[_MOST_SHOWN:] else []
+    links = [Link("All matching vendors", list_url(Vendor, q=query))] if found[_MOST_SHOWN:] else []
     return Table("Vendors", ["Vendor", "Company", "External id", ""], rows, links=links)
 
 
 def _companies(query: str) -> Table:
     found = Company.objects.filter(matches(query, ["name"]))[:_MOST_SHOWN]
     rows = [
-        (cells.row_link(match), cells.code(match.id), cells.link(cells.payments_url(company=match.id), "Payments"))
+        (row_link(match), cells.code(match.id), cells.link(payments_url(company=match.id), "Payments"))
         for match in found
     ]
     return Table("Companies", ["Company", "Id", ""], rows)

@@ -12,12 +12,16 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from companies import people
+from company_forms import cells
+from company_forms.base import ActionForm
+from company_forms.blocks import Facts, Table
+from company_forms.fields import SecretField
 from console import enrolment, login
-from console.kit import cells
 from console.kit.actions import Call, Done, Role, action
-from console.kit.blocks import Facts, Page, Table
-from console.kit.forms import ActionForm, EditForm, SecretField
-from console.kit.sections import ModelSection, column
+from console.kit.forms import EditForm
+from console.kit.links import row_link, row_url
+from console.kit.model_sections import ModelSection, column
+from console.kit.pages import Page
 from core.models import Authenticator
 from core.problems import Forbidden
 
@@ -96,7 +100,7 @@ def _subject(user: User) -> str:
 
 
 def _issue_link(user: User) -> Page:
-    facts = Facts("", {"User": cells.row_link(user), "Link": cells.code(enrolment.issue_link(user))})
+    facts = Facts("", {"User": row_link(user), "Link": cells.code(enrolment.issue_link(user))})
     lead = (
         f"Copy the link now, and give it to {user.username} by another way than the password. "
         f"It works once, for {enrolment.LINK_HOURS} hours, and cannot be shown again."
@@ -120,7 +124,7 @@ def add_user(call: Call) -> Done:
     call.form.instance.set_password(call.data["password"])
     user = call.form.save()
     link_page = _issue_link(user) if settings.CONSOLE_REQUIRES_TOTP else None
-    return Done("The user is added.", cells.row_url(User, user.pk), _subject(user), call.form.changes(), link_page)
+    return Done("The user is added.", row_url(User, user.pk), _subject(user), call.form.changes(), link_page)
 
 
 @action("Edit", "The change applies from their next page.", event="user.changed", form=UserForm, **_ADMINISTERING)
@@ -186,7 +190,7 @@ def unlock_user(call: Call) -> Done:
 )
 def add_group(call: Call) -> Done:
     group = call.form.save()
-    return Done("The group is added.", cells.row_url(Group, group.pk), f"group {group.pk}", call.form.changes())
+    return Done("The group is added.", row_url(Group, group.pk), f"group {group.pk}", call.form.changes())
 
 
 @action(
@@ -260,6 +264,6 @@ class Groups(ModelSection):
         permissions = [
             (permission.name, cells.code(permission.codename)) for permission in item.permissions.order_by("name")
         ]
-        members = [(cells.row_link(user), _state(user)) for user in item.user_set.order_by("username")[:200]]
+        members = [(row_link(user), _state(user)) for user in item.user_set.order_by("username")[:200]]
         blocks = [Table("Members", ["User", "State"], members), Table("Permissions", ["May", "Name"], permissions)]
         return Page(item.name, blocks, subtitle="Built in" if item.name in _BUILT_IN else "")

@@ -3,13 +3,14 @@
 from django.http import HttpRequest, HttpResponse
 
 from companies.models import Company
+from company_forms.blocks import Link
 from company_forms.statements import PeriodForm, export_statement, lines_table, summary
-from console.kit import cells
-from console.kit.blocks import Link, Page
-from console.kit.confirming import render
+from console.kit import paging
+from console.kit.exports import export_button, wants_export
 from console.kit.forms import CompanyField
-from console.kit.sections import Section, export_button, wants_export, with_query
-from console.pages import common
+from console.kit.links import payment_url, with_query
+from console.kit.pages import Page, render_page
+from console.kit.sections import Section
 from core.problems import Problem
 from payments.queries import statements as queries
 
@@ -25,9 +26,6 @@ class Statements(Section):
     title = "Statements"
     icon = "receipt_long"
 
-    def find(self, request: HttpRequest, item_id: str) -> None:
-        return None
-
     def list_view(self, request: HttpRequest) -> HttpResponse:
         filters = StatementFilters(request.GET)
         page = Page(self.title, [], lead="Choose a company. Without dates, you get this month so far.")
@@ -38,14 +36,14 @@ class Statements(Section):
                 page = self._statement(request, company, filters)
             except Problem as problem:
                 page = Page(self.title, [], lead=problem.detail, tone="bad")
-        return render(request, "console/page.html", page=page, title=self.title, filters=filters)
+        return render_page(request, page, filters=filters)
 
     def _statement(self, request: HttpRequest, company: Company, filters: PeriodForm) -> Page:
         period = filters.period(company)
         part = queries.read_part(company, *period, cursor=filters.cleaned_data["cursor"])
-        lines = lines_table(company, part, cells.payment_url)
+        lines = lines_table(company, part, payment_url)
         following = None if part.next_cursor is None else str(part.next_cursor)
-        lines.links = common.paging(request, following, first="First", more="Later")
+        lines.links = paging.page_links(request, following, first="First", more="Later")
         buttons = [export_button(request)]
         totals = None
         if part.is_whole:

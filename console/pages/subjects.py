@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.urls import reverse
 
-from console.kit import cells
+from company_forms import cells
 from console.kit.sections import Section
 from rails.models import AchFile, Channel, ReceivedFile
 

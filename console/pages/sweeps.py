@@ -6,12 +6,15 @@ from typing import Any
 from django.http import HttpRequest
 from django.utils.text import capfirst
 
-from console.kit import cells
+from company_forms import cells
+from company_forms.base import ActionForm
+from company_forms.blocks import Block, Facts, Link, Table
+from console.kit import paging
 from console.kit.actions import Call, Done, action
-from console.kit.blocks import Block, Facts, Link, Page, Table
-from console.kit.forms import ActionForm
-from console.kit.sections import ModelSection, column
-from console.pages import common
+from console.kit.links import list_url, payment_link
+from console.kit.model_sections import ModelSection, column
+from console.kit.pages import Page
+from console.pages.payment_tables import payment_table
 from core import audit, runtime
 from lifecycle import kill_switch, sweep
 from lifecycle.models import SweepRun
@@ -79,7 +82,7 @@ def _sweep(call: Call, *, dry_run: bool) -> Done:
     expiry = "Would expire" if dry_run else "Expires"
     rows = [
         (
-            cells.payment_link(finding.payment_id),
+            payment_link(finding.payment_id),
             cells.moment(finding.waiting_since),
             expiry if finding.verdict in _EXPIRING else f"Skipped: {cells.words(finding.verdict).lower()}",
         )
@@ -122,7 +125,7 @@ def latest_runs() -> Table:
         (cells.moment(run.started_at), _outcome(run), cells.number(run.examined), _aborts(run))
         for run in SweepRun.objects.defer("payment_ids").order_by("-pk")[:5]
     ]
-    links = [Link("All runs", cells.list_url(SweepRun))]
+    links = [Link("All runs", list_url(SweepRun))]
     return Table("Sweep runs", ["Started", "Outcome", "Examined>", "Aborts>"], rows, half=True, links=links)
 
 
@@ -167,8 +170,8 @@ class SweepRuns(ModelSection):
         return [standing()]
 
     def page(self, request: HttpRequest, item: SweepRun) -> Page:
-        shown, links = common.part_of(request, item.payment_ids)
+        shown, links = paging.paginate(request, item.payment_ids)
         empty = "It ran before payments were listed." if _expiring(item) else "None."
         note = "With their status now. Each is judged again before it expires." if shown else ""
-        stale = common.payment_table("Found stale", load_payments(shown), links=links, empty=empty, note=note)
+        stale = payment_table("Found stale", load_payments(shown), links=links, empty=empty, note=note)
         return Page(str(item), [_facts(item), stale])

@@ -2,8 +2,8 @@
 
 from company_forms.bill_runs import BillRunForm
 from company_forms.vendor_lists import VendorListForm
-from console.kit import cells
 from console.kit.actions import Call, Done, Role, action
+from console.kit.links import batch_url, list_url
 from payments.models import Vendor
 
 
@@ -15,7 +15,7 @@ from payments.models import Vendor
     tone="primary",
 )
 def upload_bill_run(call: Call) -> Done:
-    return Done("The bill run is accepted.", cells.batch_url(call.once(call.target.id, call.form.save)))
+    return Done("The bill run is accepted.", batch_url(call.once(call.target.id, call.form.save)))
 
 
 @action(
@@ -26,4 +26,4 @@ def upload_bill_run(call: Call) -> Done:
     role=Role.ADMINISTRATOR,
 )
 def import_vendors(call: Call) -> Done:
-    return Done(call.form.save(), cells.list_url(Vendor, company=call.target.id))
+    return Done(call.form.save(), list_url(Vendor, company=call.target.id))

@@ -6,13 +6,16 @@ from urllib.parse import urlencode, urlsplit
 from django import forms
 from django.http import HttpRequest
 
+from company_forms import cells
+from company_forms.base import ActionForm
+from company_forms.blocks import Facts, Link, Table
 from company_forms.webhooks import endpoint_badge, replay_recent
-from console.kit import cells
+from console.kit import paging
 from console.kit.actions import Call, Done, Role, action
-from console.kit.blocks import Facts, Link, Page, Table
-from console.kit.forms import ActionForm
-from console.kit.sections import ModelSection, button_row, column
-from console.pages import common
+from console.kit.links import list_url, row_link
+from console.kit.model_sections import ModelSection, column
+from console.kit.pages import Page
+from console.kit.sections import button_row
 from notifications.models import WebhookEndpoint
 from notifications.webhooks import endpoints, log
 
@@ -71,7 +74,7 @@ def enable_endpoint(call: Call) -> Done:
 )
 def delete_endpoint(call: Call) -> Done:
     endpoints.delete(call.target, actor=call.actor)
-    return Done("The endpoint is deleted.", cells.list_url(WebhookEndpoint))
+    return Done("The endpoint is deleted.", list_url(WebhookEndpoint))
 
 
 def _host(endpoint: WebhookEndpoint) -> str:
@@ -80,7 +83,7 @@ def _host(endpoint: WebhookEndpoint) -> str:
 
 
 def _owner(endpoint: WebhookEndpoint) -> str:
-    return cells.row_link(endpoint.company) if endpoint.company else "Every company"
+    return row_link(endpoint.company) if endpoint.company else "Every company"
 
 
 def failures_in_words() -> str:
@@ -109,7 +112,7 @@ class Endpoints(ModelSection):
     def page(self, request: HttpRequest, item: WebhookEndpoint) -> Page:
         cursor = request.GET.get("cursor", "")
         found = log.read(
-            item, status=None, limit=common.PAGE_SIZE, cursor=cursor if re.match(log.CURSOR, cursor) else None
+            item, status=None, limit=paging.PAGE_SIZE, cursor=cursor if re.match(log.CURSOR, cursor) else None
         )
         replays = self.buttons(request, item, [replay_webhook])
         rows = [
@@ -125,5 +128,5 @@ class Endpoints(ModelSection):
         ]
         facts = {"Company": _owner(item), "Events": ", ".join(item.event_types or ["All"])}
         table = Table("Deliveries", ["Event", "Status", "Attempts>", "Last", "Next", ""], rows)
-        table.links = common.paging(request, found.next_cursor)
+        table.links = paging.page_links(request, found.next_cursor)
         return Page(_host(item), [Facts("", facts), table], endpoint_badge(item), cells.code(item.id))

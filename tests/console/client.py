@@ -6,7 +6,7 @@ import re
 from django.contrib.auth.models import Group, User
 from django.test import Client, TestCase
 
-from console.kit.forms import ContentField, SecretField
+from company_forms.fields import ContentField, SecretField
 
 
 def text_of(response):

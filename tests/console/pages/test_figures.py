@@ -12,7 +12,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from playwright.sync_api import expect
 
-from console.pages import common
+from console.kit import paging
 from core import audit, cases, metrics
 from core.money import format_cents
 from payments.domain.tallies import tally_of
@@ -58,7 +58,7 @@ def listed(staff, url):
 
 
 def test_dashboard_lists_and_exports_equal_the_banks_records(world, acme, operator, monkeypatch):
-    monkeypatch.setattr(common, "PAGE_SIZE", 2)
+    monkeypatch.setattr(paging, "PAGE_SIZE", 2)
     vendors = [acme.vendor() for _ in range(5)]
     paid = acme.batch(*(acme.instruction(2_000_00 + n, vendor=vendors[n]) for n in range(5)))["payments"]
     acme.pay(7_00, source=acme.card())
@@ -154,8 +154,8 @@ def test_a_period_needs_a_finished_status_and_combines_with_other_filters(world,
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="It counts SQLite's steps.")
 def test_no_page_does_more_work_at_ten_times_the_history(world, acme, operator, monkeypatch):
-    monkeypatch.setattr(common, "PAGE_SIZE", 5)
-    monkeypatch.setattr("console.pages.system._ENTRIES_SEARCHED", 5)
+    monkeypatch.setattr(paging, "PAGE_SIZE", 5)
+    monkeypatch.setattr("console.pages.audit_trail._ENTRIES_SEARCHED", 5)
     vendor = acme.vendor(name="Müller")
 
     def add_history(prefix, count):

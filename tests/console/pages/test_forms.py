@@ -8,7 +8,8 @@ from django.core.management import CommandError, call_command
 from playwright.sync_api import expect
 
 from company_forms.pickers import source_choices
-from console.pages import channel_form, common
+from console.kit import paging
+from console.pages import channel_form
 from core import cases
 from core.models import AuditEntry
 from lifecycle import sweep
@@ -200,7 +201,7 @@ def test_files_list_their_payments_and_a_stale_one_warns(world, acme, staff, mon
     file.refresh_from_db()
     assert file.state == "READY"
 
-    monkeypatch.setattr(common, "PAGE_SIZE", 1)
+    monkeypatch.setattr(paging, "PAGE_SIZE", 1)
     first, second = staff.read(page), staff.read(page, cursor=1)
     assert ("Paper Co" in first) == ("Ink Ltd" in second) != ("Paper Co" in second)
     transmission.download(file, actor="test")

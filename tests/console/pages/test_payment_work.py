@@ -5,8 +5,7 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from console.kit import sections
-from console.pages import common
+from console.kit import exports, paging
 from core import counters
 from core.models import AuditEntry, Case
 from payments.store.payments import load_payments
@@ -260,7 +259,7 @@ def test_one_box_finds_a_payment_by_whatever_it_is_known_by(world, acme, operato
 
 
 def test_lists_filter_and_page(world, acme, operator, declined, monkeypatch):
-    monkeypatch.setattr(common, "PAGE_SIZE", 2)
+    monkeypatch.setattr(paging, "PAGE_SIZE", 2)
     world.new_company(name="Other").pay(9_99)
     acme.batch(*(acme.instruction(cents) for cents in (1_01, 1_02, 1_03)))
 
@@ -283,7 +282,7 @@ def test_an_export_keeps_text_as_text_and_is_never_cut_short(acme, operator, mon
         assert ("'=1+1", "12.34") in [(row["Vendor"], row["Amount"]) for row in rows]
     assert b"112.34" in operator.get("/admin/console/batches/", {"export": "csv"}).content
     assert b"company.created" in operator.get("/admin/core/auditentry/", {"export": "csv", "q": "company"}).content
-    monkeypatch.setattr(sections, "MAX_EXPORTED", 1)
+    monkeypatch.setattr(exports, "MAX_EXPORTED", 1)
     assert "Narrow the filters" in operator.read(PAYMENTS, export="csv")
 
 

@@ -1,4 +1,4 @@
-"""Runtime settings and the audit trail."""
+"""The audit trail: its list, its search and each entry's page."""
 
 import json
 from datetime import UTC, datetime, time, timedelta
@@ -9,97 +9,26 @@ from typing import Any
 from django import forms
 from django.contrib.admin import SimpleListFilter
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 
 from companies.models import Company
+from company_forms import cells
 from company_forms.audit_entries import changes_of
+from company_forms.blocks import Block, Facts, Table
 from company_forms.exports import MAX_EXPORTED
-from console.kit import cells
-from console.kit.actions import Call, Done, Role, action
-from console.kit.blocks import Block, Facts, Page, Table
-from console.kit.confirming import render
-from console.kit.forms import DayField, EditForm
+from company_forms.fields import DayField
+from console.kit.links import row_link
 from console.kit.matching import matches
-from console.kit.sections import ModelSection, audit_trail, column
-from console.pages import subjects, sweeps
-from core import audit, runtime
-from core.models import AuditEntry, RuntimeSettings
-from lifecycle import kill_switch, sweep
+from console.kit.model_sections import ModelSection, column
+from console.kit.pages import Page
+from console.pages import subjects
+from core import audit
+from core.models import AuditEntry
 from payments.models import Vendor
 from payments.queries.audit_trail import about
 
 _ENTRIES_SEARCHED = 20_000
 _MOST_NAMED = 200
-
-
-class SettingsForm(EditForm):
-    # The shorter TTL whose consequences the user has been told.
-    warned_of = forms.FloatField(widget=forms.HiddenInput, required=False)
-
-    class Meta:
-        model = RuntimeSettings
-        fields = ["instruction_ttl_minutes", "sweep_shard_count", "sweep_max_candidates"]
-
-    def __init__(self, target: None, *args: Any, **kwargs: Any) -> None:
-        super().__init__(runtime.stored(), *args, **kwargs)
-
-    def clean(self) -> None:
-        super().clean()
-        minutes = self.cleaned_data.get("instruction_ttl_minutes")
-        is_shorter = minutes and 0 < minutes < self.initial["instruction_ttl_minutes"]
-        if is_shorter and minutes != self.cleaned_data.get("warned_of"):
-            stale = sweep.count_stale(timedelta(minutes=minutes or 0))
-            if stale.number or not stale.is_whole:
-                self.data = {**self.data.dict(), "warned_of": minutes}  # type: ignore[attr-defined]
-                when = "at the next sweep" if kill_switch.sweep_is_enabled() else "once the sweep is started"
-                raise forms.ValidationError(
-                    f"With this TTL, {sweeps.count_in_words(stale)} will expire {when}. Confirm again to save it."
-                )
-
-    @classmethod
-    def edits(cls, target: None) -> bool:
-        return True
-
-    @classmethod
-    def lock(cls, target: None) -> None:
-        RuntimeSettings.objects.select_for_update().get_or_create(pk=1)
-
-
-@action(
-    "Edit",
-    "A change is in force within 2 seconds. If a shorter TTL would expire payments, you are first told how many.",
-    event="settings.changed",
-    form=SettingsForm,
-    role=Role.ADMINISTRATOR,
-    atomic=True,
-)
-def change_settings(call: Call) -> Done:
-    call.form.save()
-    return Done("The settings are changed.", subject="settings", details=call.form.changes())
-
-
-class Settings(ModelSection):
-    title = "Runtime settings"
-    icon = "tune"
-    list_actions = (sweeps.start_sweep, change_settings, sweeps.stop_sweep)
-
-    def find(self, request: HttpRequest, item_id: str) -> None:
-        return None
-
-    def list_view(self, request: HttpRequest) -> HttpResponse:
-        stored = runtime.stored()
-        facts = {
-            **sweeps.standing().values,
-            "Index shards": stored.sweep_shard_count,
-            "Work limit": f"{stored.sweep_max_candidates:,} entries a run",
-        }
-        blocks = [
-            Facts("Stale sweep", facts),
-            *audit_trail(request, "settings", kill_switch.NAME),
-        ]
-        return render(
-            request, "console/page.html", page=Page(self.title, blocks, buttons=self.buttons(request)), title=self.title
-        )
 
 
 class About(SimpleListFilter):
@@ -159,12 +88,12 @@ class AuditTrail(ModelSection):
         """The trail only grows, so each part reads an index or a bounded number of entries."""
         ids = rows.order_by("-pk").values_list("pk", flat=True)
         vendors = Vendor.objects.filter(matches(query, ["name"])).values_list("pk", flat=True)[:_MOST_NAMED]
-        firms = Company.objects.filter(matches(query, ["=id", "name"])).values_list("pk", flat=True)[:_MOST_NAMED]
+        companies = Company.objects.filter(matches(query, ["=id", "name"])).values_list("pk", flat=True)[:_MOST_NAMED]
         oldest_searched = next(iter(ids[_ENTRIES_SEARCHED - 1 : _ENTRIES_SEARCHED]), 0)
         conditions = [
             about(query) | Q(subject__in=list(vendors)),
             Q(actor=query),
-            Q(company_id__in=list(firms)),
+            Q(company_id__in=list(companies)),
             Q(pk__gte=oldest_searched) & matches(query, self.search_fields),
         ]
         found = {pk for condition in conditions for pk in ids.filter(condition)[: MAX_EXPORTED + 1]}
@@ -175,7 +104,7 @@ class AuditTrail(ModelSection):
         facts = {
             "When": cells.moment(item.at),
             "Who": cells.noted(item.actor_name, item.actor) if item.actor_name != item.actor else item.actor,
-            "Company": company and cells.row_link(company),
+            "Company": company and row_link(company),
             "Subject": subjects.link(item.subject),
             "Why": item.reason,
         }

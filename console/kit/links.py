@@ -1,11 +1,13 @@
-"""Single values as HTML, with links to the console's pages."""
+"""The addresses of the console's pages, and links to them."""
 
+from collections.abc import Iterable
 from urllib.parse import urlencode
 
 from django.db.models import Model
+from django.http import HttpRequest
 from django.urls import reverse
 
-from company_forms.cells import *
+from companies.models import Company
 from company_forms.cells import code, link
 
 
@@ -44,3 +46,18 @@ def payment_link(payment_id: str | None) -> str:
 
 def batch_link(batch_id: str) -> str:
     return link(batch_url(batch_id), code(batch_id))
+
+
+def with_query(request: HttpRequest, **changes: str | None) -> str:
+    query = request.GET.copy()
+    for name, value in changes.items():
+        query.setlist(name, [] if value is None else [value])
+    return f"{request.path}?{query.urlencode()}"
+
+
+def company_link(company_id: str, name: str) -> str:
+    return link(row_url(Company, company_id), name)
+
+
+def company_names(company_ids: Iterable[str]) -> dict[str, str]:
+    return dict(Company.objects.filter(pk__in=set(company_ids)).values_list("pk", "name"))

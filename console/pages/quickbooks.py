@@ -6,11 +6,13 @@ from django.http import HttpRequest
 
 from bookkeeping import actions, backlog, connecting, mapping
 from bookkeeping.models import Connection
+from company_forms import cells
+from company_forms.blocks import Block, Facts, Table
 from company_forms.quickbooks import MappingForm, OpenBillsForm, VendorLinkForm
-from console.kit import cells
 from console.kit.actions import Call, Done, Role, action
-from console.kit.blocks import Block, Facts, Page, Table
-from console.kit.sections import ModelSection, column
+from console.kit.links import batch_url, list_url, payments_url, row_link, row_url
+from console.kit.model_sections import ModelSection, column
+from console.kit.pages import Page
 from payments.domain.booking import BookingStatus
 from payments.models import Vendor
 
@@ -25,7 +27,7 @@ def _consent_page(call: Call, company_id: str) -> Done:
     caller = call.caller(company_id)
     url, expires_at = connecting.begin(caller)
     facts = {
-        "Company": cells.row_link(caller.company),
+        "Company": row_link(caller.company),
         "Link": cells.link(url, cells.code(url)),
         "Works until": cells.moment(expires_at),
     }
@@ -80,7 +82,7 @@ def map_quickbooks_accounts(call: Call) -> Done:
 )
 def import_quickbooks_vendors(call: Call) -> Done:
     count = mapping.import_vendors(call.caller(call.target.company_id))
-    return Done(f"{cells.counted(count, 'vendor')} added.", cells.list_url(Vendor, company=call.target.company_id))
+    return Done(f"{cells.counted(count, 'vendor')} added.", list_url(Vendor, company=call.target.company_id))
 
 
 @action(
@@ -105,7 +107,7 @@ def link_quickbooks_vendor(call: Call) -> Done:
     tone="primary",
 )
 def pay_open_bills(call: Call) -> Done:
-    return Done("The bills are accepted.", cells.batch_url(call.once(call.target.company_id, call.form.save)))
+    return Done("The bills are accepted.", batch_url(call.once(call.target.company_id, call.form.save)))
 
 
 @action(
@@ -150,7 +152,7 @@ def _state(connection: Connection) -> str:
 
 def _count_link(connection: Connection, status: BookingStatus, count: int) -> str:
     text = f"{count:,} or more" if count >= backlog.MOST_COUNTED else f"{count:,}"
-    return cells.link(cells.payments_url(company=connection.company_id, booking=status), text) if count else "0"
+    return cells.link(payments_url(company=connection.company_id, booking=status), text) if count else "0"
 
 
 def outage_in_words() -> str:
@@ -162,7 +164,7 @@ def outage_in_words() -> str:
 def backlog_table(overview: backlog.Overview) -> list[Table]:
     rows = [
         (
-            cells.link(cells.row_url(Connection, connection.pk), connection.company.name),
+            cells.link(row_url(Connection, connection.pk), connection.company.name),
             _state(connection),
             cells.number(_count_link(connection, backlog.waiting_status(connection), count)),
         )
@@ -207,7 +209,7 @@ class Connections(ModelSection):
 
     def page(self, request: HttpRequest, item: Connection) -> Page:
         facts = {
-            "Company": cells.row_link(item.company),
+            "Company": row_link(item.company),
             "Connected": cells.moment(item.connected_at),
             "Synced": cells.moment(item.synced_at),
             "Next sync": cells.moment(item.next_sync_at if item.is_usable else None),
@@ -220,7 +222,7 @@ class Connections(ModelSection):
             ("Payments that match no bill", item.expense_account_id or "Not chosen"),
             ("Card fees", item.account_for_fees or "Not chosen"),
             *(
-                (cells.row_link(mapping.funding_source), mapping.account_id)
+                (row_link(mapping.funding_source), mapping.account_id)
                 for mapping in item.mappings.select_related()[:100]
             ),
         ]
