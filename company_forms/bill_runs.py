@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from company_forms import cells
 from company_forms.blocks import Block, Table, Tile, Tiles
 from company_forms.paying import PayingForm, outcome_of
-from company_forms.uploads import Upload
+from company_forms.uploads import UploadForm
 from payments.services import bill_runs
 from payments.store.idempotency import UsedIdempotencyKey
 
 
-class BillRunForm(PayingForm, Upload):
+class BillRunForm(PayingForm, UploadForm):
     file_help = "One row for each bill or credit, with its vendor and amount."
     field_labels = {
         "vendorId": "Vendor ID",

@@ -28,7 +28,7 @@ class SecretField(forms.CharField):
     widget = forms.PasswordInput(attrs={"autocomplete": "new-password"})
 
 
-class ContentField(forms.FileField):
+class UploadField(forms.FileField):
     def validate(self, value: UploadedFile | None) -> None:
         super().validate(value)
         if value and (value.size or 0) > _MAX_UPLOAD_BYTES:

@@ -7,7 +7,7 @@ from django import forms
 from company_forms import cells
 from company_forms.base import ActionForm, checked_as
 from company_forms.fields import SecretField, choices
-from company_forms.vendors import AccountFields
+from company_forms.vendors import BankAccountForm
 from payments.api.funding_sources import AuthorizationInput, NewFundingSource
 from payments.domain.states import FundingMethod
 from payments.domain.verification import MAX_DEPOSIT_CENTS, Authorization, HolderType, Verification
@@ -15,13 +15,13 @@ from payments.models import FundingSource
 from payments.services import funding_sources
 from payments.store import blocks
 
-MEANINGS = {
+VERIFICATION_NOTES = {
     Verification.PENDING.value: "It cannot be debited until the amounts of its two micro-deposits are given.",
     Verification.NEVER_VERIFIED.value: "It was added before accounts were verified, and can still be debited.",
 }
 
 
-class SourceForm(AccountFields):
+class FundingSourceForm(BankAccountForm):
     kind = forms.ChoiceField(
         choices={"BANK_ACCOUNT": "Bank account", "CREDIT_CARD": "Card"},
         widget=forms.RadioSelect,
@@ -34,7 +34,7 @@ class SourceForm(AccountFields):
     field_order = ["kind", "name"]
 
     def prepare(self) -> None:
-        for name in (*AccountFields.base_fields, "holder_type"):
+        for name in (*BankAccountForm.base_fields, "holder_type"):
             self.fields[name].widget.attrs["data-only-for"] = FundingMethod.BANK_ACCOUNT
         self.fields["card_token"].widget.attrs["data-only-for"] = FundingMethod.CREDIT_CARD
 
@@ -53,7 +53,7 @@ class SourceForm(AccountFields):
         funding_sources.refuse_repeat(self.target.id, account.value() if account else data["card_token"])
 
 
-class Consent(ActionForm):
+class AuthorizationForm(ActionForm):
     holder = forms.CharField(label="Authorized by", required=False, help_text="The holder, as the account names it.")
     accepted_on = forms.DateField(label="Authorized on", required=False, widget=forms.DateInput({"type": "date"}))
 
@@ -69,7 +69,7 @@ class Consent(ActionForm):
         self.authorization = checked_as(AuthorizationInput, given).value()
 
 
-class Amounts(Consent):
+class DepositAmountsForm(AuthorizationForm):
     first = forms.IntegerField(label="One deposit, in cents", min_value=1, max_value=MAX_DEPOSIT_CENTS)
     second = forms.IntegerField(label="The other, in cents", min_value=1, max_value=MAX_DEPOSIT_CENTS)
 

@@ -12,7 +12,7 @@ from company_forms.fields import DayField, choices
 from core import clock
 
 
-class NewKey(ActionForm):
+class ApiKeyForm(ActionForm):
     name = forms.CharField(max_length=200)
     roles = forms.MultipleChoiceField(choices=choices(Role), widget=forms.CheckboxSelectMultiple, initial=["read"])
     email = forms.EmailField(required=False, max_length=254, help_text="Where approval requests go, if it can approve.")

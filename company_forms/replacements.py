@@ -19,7 +19,7 @@ from payments.store.payments import load_payments
 from rails.transfers import State
 
 
-class NewTerms(ActionForm):
+class ReplacementForm(ActionForm):
     funding_source_id = forms.ChoiceField(label="Pay from", required=False)
 
     def replaced(self) -> Sequence[Payment]:
@@ -47,7 +47,7 @@ def _was_refused_by_source(payment: Payment) -> bool:
     return bool(payment.transfers) and payment.first_funding.state in (State.DECLINED, State.RETURNED)
 
 
-class Rescheduling(NewTerms):
+class RescheduleForm(ReplacementForm):
     seen_payee = forms.CharField(widget=forms.HiddenInput)
 
     def prepare(self) -> None:
@@ -77,7 +77,7 @@ class Rescheduling(NewTerms):
         return Facts("The new payment goes to", facts)
 
 
-class Reissuing(Rescheduling):
+class ReissueForm(RescheduleForm):
     delivery_method = forms.ChoiceField(label="Pay by", required=False)
 
     def prepare(self) -> None:
@@ -86,7 +86,7 @@ class Reissuing(Rescheduling):
         field.choices = choices(DeliveryMethod, f"As before: {cells.words(self.target.delivery_method)}")
 
 
-class BatchRescheduling(NewTerms):
+class BatchRescheduleForm(ReplacementForm):
     phase = Phase.FAILED
     # So that a payment which fails while the form is open is not paid unseen.
     payment_ids = forms.CharField(widget=forms.HiddenInput, required=False)

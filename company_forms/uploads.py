@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from company_forms.base import PreviewedForm
 from company_forms.blocks import Table
-from company_forms.fields import ContentField
+from company_forms.fields import UploadField
 from core import encryption
 from core.problems import Fault, invalid
 from core.spreadsheets import AUTOMATIC, IGNORE, FileRefused, Report, fields_by_header
@@ -28,8 +28,8 @@ class Menu(NamedTuple):
     selected: str
 
 
-class Upload(PreviewedForm):
-    file = ContentField(label="CSV or Excel file")
+class UploadForm(PreviewedForm):
+    file = UploadField(label="CSV or Excel file")
     # The file travels with the form, so nothing is stored for a preview that is never confirmed.
     content = forms.CharField(widget=forms.HiddenInput, required=False)
     extra_template = "company_forms/column_choices.html"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from company_forms import cells
 from company_forms.blocks import Block, Table, Tile, Tiles
-from company_forms.uploads import Upload
+from company_forms.uploads import UploadForm
 from payments.models import Vendor
 from payments.services import vendor_announcements, vendor_history, vendor_lists
 from payments.services.vendor_history import Edit
@@ -12,7 +12,7 @@ from payments.services.vendor_history import Edit
 _MOST_SHOWN = 1000
 
 
-class VendorListForm(Upload):
+class VendorListForm(UploadForm):
     file_help = (
         "One row for each vendor, with its ID. A known ID updates that vendor, and a blank cell changes nothing."
     )

@@ -18,7 +18,7 @@ from payments.services import vendor_announcements, vendor_history, vendors
 _ADDRESS = ("line1", "line2", "city", "state", "postalCode")
 
 
-class AccountFields(ActionForm):
+class BankAccountForm(ActionForm):
     routing_number = forms.CharField(required=False)
     account_number = SecretField(required=False)
     account_type = forms.ChoiceField(choices=choices(["CHECKING", "SAVINGS"]), required=False)
@@ -28,10 +28,10 @@ class AccountFields(ActionForm):
         data = self.cleaned_data
         if not data.get("routing_number") and not data.get("account_number"):
             return None
-        return {name: data.get(name) or None for name in AccountFields.base_fields}
+        return {name: data.get(name) or None for name in BankAccountForm.base_fields}
 
 
-class VendorForm(AccountFields):
+class VendorForm(BankAccountForm):
     name = forms.CharField()
     external_id = forms.CharField(required=False, empty_value=None)
     email = forms.CharField(required=False, empty_value=None)

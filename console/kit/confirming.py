@@ -16,7 +16,7 @@ from company_forms.base import CallerForm, PreviewedForm
 from company_forms.blocks import Link, Table
 from company_forms.editing import Snapshot
 from console.kit.actions import Action, AlreadySent, Call, actor_of, company_concerned, was_sent
-from console.kit.forms import Confirmation
+from console.kit.forms import ConfirmationForm
 from console.kit.links import payment_url
 from console.kit.pages import Page, render
 from core.problems import PreconditionFailed, Problem
@@ -41,7 +41,7 @@ class ConfirmationPage:
         try:
             if self.request.method != "POST":
                 reason = self.request.session.pop(_KEPT_REASON, "") if "again" in self.request.GET else ""
-                return self._show(self._new_form(), Confirmation(initial={"reason": reason}))
+                return self._show(self._new_form(), ConfirmationForm(initial={"reason": reason}))
             if self.action.form.edits(self.target):
                 return self._save_edit()
             if issubclass(self.action.form, PreviewedForm):
@@ -75,10 +75,10 @@ class ConfirmationPage:
         reason = self.request.POST.get("reason")
         if form.is_valid() and "idempotency_key" in self.request.POST and "preview" not in self.request.POST:
             messages.warning(self.request, "This changed after the preview, so nothing was done. Look it over again.")
-        return self._show(form, Confirmation(initial={"reason": reason}))
+        return self._show(form, ConfirmationForm(initial={"reason": reason}))
 
     def _confirm(self, form: Any) -> HttpResponse:
-        confirmation = Confirmation(self.request.POST)
+        confirmation = ConfirmationForm(self.request.POST)
         if not all([form.is_valid(), confirmation.is_valid()]):
             return self._show(form, confirmation)
         reason = confirmation.cleaned_data["reason"]
@@ -97,13 +97,15 @@ class ConfirmationPage:
             # The change is this form's own.
             return self._note_repeat(AlreadySent())
         merged = self._form(editing.merge(form, opened, self.snapshot), self.request.FILES)
-        return self._show(merged, Confirmation(self.request.POST), editing.differences(merged, opened, self.snapshot))
+        return self._show(
+            merged, ConfirmationForm(self.request.POST), editing.differences(merged, opened, self.snapshot)
+        )
 
     def _is_repeat(self) -> bool:
-        confirmation = Confirmation(self.request.POST)
+        confirmation = ConfirmationForm(self.request.POST)
         return confirmation.is_valid() and was_sent(self.request, confirmation.cleaned_data["idempotency_key"].hex)
 
-    def _carry_out(self, call: Call, confirmation: Confirmation) -> HttpResponse:
+    def _carry_out(self, call: Call, confirmation: ConfirmationForm) -> HttpResponse:
         try:
             done = self.action.carry_out(call, self.subject)
         except AlreadySent as repeat:
@@ -132,7 +134,7 @@ class ConfirmationPage:
         messages.info(self.request, repeat.detail)
         return redirect(self.back.url)
 
-    def _show(self, form: Any, confirmation: Confirmation, changes: Table | None = None) -> HttpResponse:
+    def _show(self, form: Any, confirmation: ConfirmationForm, changes: Table | None = None) -> HttpResponse:
         snapshot = (self.snapshot or Snapshot.of(self._form())) if form.edits(self.target) else None
         return render(
             self.request,

@@ -13,7 +13,7 @@ from company_forms.fields import SuggestingInput
 _SUGGESTED_COMPANIES = 200
 
 
-class Confirmation(forms.Form):
+class ConfirmationForm(forms.Form):
     reason = forms.CharField(
         label="Why?",
         max_length=500,

@@ -31,7 +31,7 @@ _ENTRIES_SEARCHED = 20_000
 _MOST_NAMED = 200
 
 
-class About(SimpleListFilter):
+class SubjectFilter(SimpleListFilter):
     """Where a page's “All entries” leads."""
 
     title = "subject"
@@ -46,7 +46,7 @@ class About(SimpleListFilter):
         return queryset.filter(reduce(or_, map(about, subjects.split(",")[:10]))) if subjects else queryset
 
 
-class Days(forms.Form):
+class DateRangeForm(forms.Form):
     since = DayField(label="From", required=False)
     until = DayField(label="To", required=False)
 
@@ -70,8 +70,8 @@ class AuditTrail(ModelSection):
         column("What", _what),
         column("Why", lambda entry: cells.wrapped(entry.reason)),
     ]
-    filter_form = Days
-    list_filter = [About]
+    filter_form = DateRangeForm
+    list_filter = [SubjectFilter]
     search_fields = ["actor_name", "actor", "action", "subject", "reason", "details__vendor_name"]
     list_note = (
         f"An id, or a vendor's or company's name, finds its entries of any age. Other text is looked for in the latest "

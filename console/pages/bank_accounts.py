@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from company_forms import cells
 from company_forms.base import checked_as
 from company_forms.blocks import Facts, Link
-from company_forms.vendors import AccountFields
+from company_forms.vendors import BankAccountForm
 from console.kit.actions import Call, Done, Role, action
 from console.kit.links import list_url, row_link, row_url
 from console.kit.model_sections import ModelSection, column
@@ -21,7 +21,7 @@ from payments.services import pending_events
 from payments.store import blocks
 
 
-class AccountToBlock(AccountFields):
+class BlockAccountForm(BankAccountForm):
     def prepare(self) -> None:
         del self.fields["account_type"]
         for field in self.fields.values():
@@ -51,7 +51,7 @@ _BLOCK_EFFECT = (
 )
 
 
-@action("Block an account", _BLOCK_EFFECT, form=AccountToBlock, **_BLOCKING)
+@action("Block an account", _BLOCK_EFFECT, form=BlockAccountForm, **_BLOCKING)
 def block_account(call: Call) -> Done:
     return _block(call, call.target.id, fingerprint_of(call.form.account), call.form.account.account_number[-4:])
 

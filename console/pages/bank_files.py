@@ -28,12 +28,12 @@ _UNCONFIRMED = (AchFile.State.DOWNLOADED, AchFile.State.UNCERTAIN)
 MOST_SHOWN = 200
 
 
-class AboutFile(ActionForm):
+class FileActionForm(ActionForm):
     def review(self) -> Sequence[Block]:
         return [Facts("", _facts_of(self.target))]
 
 
-class RejectedEntries(AboutFile):
+class RejectEntriesForm(FileActionForm):
     trace_numbers = forms.CharField(
         widget=forms.Textarea(attrs={"rows": 3}), max_length=20_000, help_text="15 digits each, one to a line."
     )
@@ -48,7 +48,7 @@ class RejectedEntries(AboutFile):
         return [_entries_table(list(_entries_of(self.target)[:MOST_SHOWN]), note=note)]
 
 
-class Downloading(AboutFile):
+class DownloadForm(FileActionForm):
     def prepare(self) -> None:
         self.warnings = list(_reasons_not_to_send(self.target))
         if self.warnings:
@@ -121,7 +121,7 @@ def _outcome_of(entry: FileEntry) -> str:
     "Download",
     "It holds whole account numbers. Once you have it, SFTP leaves it alone. A bank that gets it twice pays twice.",
     event=None,
-    form=Downloading,
+    form=DownloadForm,
     applies=lambda file: file.state not in (AchFile.State.STAGED, AchFile.State.CANCELLED, AchFile.State.REJECTED),
 )
 def download_file(call: Call) -> Done:
@@ -157,7 +157,7 @@ def confirm_file_not_received(call: Call) -> Done:
     "The bank accepted it",
     "Records the bank's acknowledgement. The file settles once the time for returns has passed.",
     event=None,
-    form=AboutFile,
+    form=FileActionForm,
     applies=lambda file: _may_be_at_bank(file) and not file.acknowledged_at,
 )
 def acknowledge_file(call: Call) -> Done:
@@ -175,7 +175,7 @@ _AFTER_REJECTION = (
     "The bank rejected it",
     f"No entry of this file went through, {_AFTER_REJECTION}",
     event=None,
-    form=AboutFile,
+    form=FileActionForm,
     applies=_may_be_at_bank,
     tone="danger",
 )
@@ -188,7 +188,7 @@ def reject_file(call: Call) -> Done:
     "The bank rejected entries",
     f"The entries that you name did not go through, {_AFTER_REJECTION}",
     event=None,
-    form=RejectedEntries,
+    form=RejectEntriesForm,
     applies=_may_be_at_bank,
     tone="danger",
 )

@@ -23,7 +23,7 @@ from console.kit.sections import Section
 from console.pages import reviewing
 from console.pages.filters import Filters
 from console.pages.payment_tables import payment_table
-from console.pages.reviewing import MOST_SHOWN, BatchApproval, BatchReview, still_held_in_words
+from console.pages.reviewing import MOST_SHOWN, BatchApprovalForm, BatchReviewForm, still_held_in_words
 from console.pages.uploads import upload_bill_run
 from core.money import format_cents, to_dollars
 from payments.domain import aborting, identity, replacement
@@ -48,12 +48,12 @@ _LEADS = {
 }
 
 
-class AboutBatch(ActionForm):
+class BatchActionForm(ActionForm):
     def review(self) -> Sequence[Block]:
         return [_tiles(self.target)]
 
 
-class BatchRescheduling(replacements.BatchRescheduling):
+class BatchRescheduleForm(replacements.BatchRescheduleForm):
     def review(self) -> Sequence[Block]:
         cents = sum(payment.amount_cents for payment in self.eligible)
         title = f"{cells.counted(len(self.eligible), 'payment')}, {format_cents(cents)} in all"
@@ -61,7 +61,7 @@ class BatchRescheduling(replacements.BatchRescheduling):
         return [payment_table(title, self.eligible[:MOST_SHOWN], empty=empty)]
 
 
-class AbortedRescheduling(BatchRescheduling):
+class AbortedRescheduleForm(BatchRescheduleForm):
     phase = Phase.ABORTED
 
 
@@ -76,7 +76,7 @@ def _has_aborted_replacements(batch: Batch) -> bool:
     "Releases every held payment of this batch, or counts as the first approval of one that needs two. "
     "If any of them changes before you confirm, nothing is approved.",
     event=None,
-    form=BatchApproval,
+    form=BatchApprovalForm,
     applies=lambda batch: batch.status is BatchStatus.PENDING_APPROVAL,
     why_not=reviewing.why_not_approve_batch,
     tone="primary",
@@ -100,7 +100,7 @@ def approve_batch(call: Call) -> Done:
     "Reject",
     "Aborts every held payment of this batch for good, and refunds what was collected. Its other payments go on.",
     event=None,
-    form=BatchReview,
+    form=BatchReviewForm,
     applies=lambda batch: batch.status is BatchStatus.PENDING_APPROVAL,
     why_not=reviewing.why_not_decide,
     tone="danger",
@@ -119,7 +119,7 @@ def reject_batch(call: Call) -> Done:
     "Submit",
     "Checks the draft again and sets its payments going.",
     event=None,
-    form=AboutBatch,
+    form=BatchActionForm,
     applies=lambda batch: batch.status is BatchStatus.DRAFT,
     tone="primary",
 )
@@ -132,7 +132,7 @@ def submit_batch(call: Call) -> Done:
     "Abort",
     "Stops, for good, every payment of this batch that has not gone to a provider.",
     event=None,
-    form=AboutBatch,
+    form=BatchActionForm,
     applies=aborting.has_stoppable_payments,
     tone="danger",
 )
@@ -147,7 +147,7 @@ def abort_batch(call: Call) -> Done:
     "Reschedule failures",
     "Pays these payments again, in one new batch. A payment is replaced at most once.",
     event=None,
-    form=BatchRescheduling,
+    form=BatchRescheduleForm,
     applies=replacement.has_failures_to_replace,
 )
 def reschedule_batch(call: Call) -> Done:
@@ -158,7 +158,7 @@ def reschedule_batch(call: Call) -> Done:
     "Reschedule aborted",
     "These replaced failed payments and were aborted, so their bills are unpaid. Pays them again, in one new batch.",
     event=None,
-    form=AbortedRescheduling,
+    form=AbortedRescheduleForm,
     applies=_has_aborted_replacements,
 )
 def reschedule_aborted(call: Call) -> Done:

@@ -74,7 +74,7 @@ _COME_BACK = {
 }
 
 
-class AboutCase(ActionForm):
+class CloseCaseForm(ActionForm):
     for_good = forms.BooleanField(label="Keep it closed even if its cause remains", required=False)
 
     def prepare(self) -> None:
@@ -93,7 +93,7 @@ class AboutCase(ActionForm):
     "Close",
     "Takes the case off the queue and changes nothing else. Say how it was resolved.",
     event="case.closed",
-    form=AboutCase,
+    form=CloseCaseForm,
     applies=lambda case: case.closed_at is None,
     atomic=True,
 )
@@ -107,7 +107,7 @@ def close_case(call: Call) -> Done:
     return Done(f"The case is closed.{warning}", list_url(Case), details=details)
 
 
-class Standing(admin.SimpleListFilter):
+class StatusFilter(admin.SimpleListFilter):
     title = "standing"
     parameter_name = "standing"
 
@@ -124,7 +124,7 @@ class Standing(admin.SimpleListFilter):
         return queryset.filter(closed_at=None)
 
 
-class Kind(admin.SimpleListFilter):
+class KindFilter(admin.SimpleListFilter):
     title = "kind"
     parameter_name = "kind"
 
@@ -152,7 +152,7 @@ class Cases(ModelSection):
         column("What is wrong", lambda case: cells.wrapped(case.summary)),
         column("About", _about),
     ]
-    list_filter = [Standing, Kind]
+    list_filter = [StatusFilter, KindFilter]
     list_per_page = 25
     when_empty = "Nothing needs a person."
     search_fields = ["subject", "summary", "=company_id", "company_name"]

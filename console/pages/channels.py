@@ -21,7 +21,7 @@ from rails.models import Channel
 from rails.transfers import OutcomeUnknown, Rail, Refused
 
 
-class Pausing(ActionForm):
+class PauseForm(ActionForm):
     def review(self) -> Sequence[Block]:
         backups = {rail: _backups(self.target, rail) for rail in Rail if rail in self.target.rails}
         rows = [
@@ -81,7 +81,7 @@ def _set(call: Call, field: str, value: bool) -> Done:
     "Nothing more is sent through it. New payments take another channel that can both collect and deliver them, or "
     "fail after an hour. Money that it collected waits for it. Transfers already sent are still followed.",
     event="channel.paused",
-    form=Pausing,
+    form=PauseForm,
     applies=lambda channel: not channel.paused,
     tone="danger",
     atomic=True,

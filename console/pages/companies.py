@@ -10,7 +10,7 @@ from companies.models import ApiKey, Company, Membership
 from company_forms import cells
 from company_forms.blocks import Facts, Link, Table
 from company_forms.fields import DollarsField
-from company_forms.keys import NewKey, key_badge
+from company_forms.keys import ApiKeyForm, key_badge
 from console.kit.actions import Call, Done, Role, action
 from console.kit.forms import EditForm
 from console.kit.links import batches_url, list_url, payments_url, row_link, row_url
@@ -82,7 +82,7 @@ def change_company(call: Call) -> Done:
     "Issue a key",
     "Whoever holds the key can act for this company.",
     event=None,
-    form=NewKey,
+    form=ApiKeyForm,
     role=Role.ADMINISTRATOR,
     atomic=True,
 )

@@ -8,7 +8,7 @@ from django import forms
 from company_forms import pickers
 from company_forms.blocks import Block, Facts
 from console.kit.actions import Call, Done, Role, action
-from console.pages.payment_actions import AboutPayment
+from console.pages.payment_actions import PaymentActionForm
 from core import clock
 from core.money import format_cents
 from payments.domain import collecting, debts
@@ -16,7 +16,7 @@ from payments.domain.states import FundingMethod
 from payments.services import debts as debt_services
 
 
-class AboutDebt(AboutPayment):
+class DebtActionForm(PaymentActionForm):
     seen_cents = forms.IntegerField(widget=forms.HiddenInput)
 
     def prepare(self) -> None:
@@ -31,7 +31,7 @@ class AboutDebt(AboutPayment):
         return [*super().review(), Facts("", facts)]
 
 
-class CollectionTerms(AboutDebt):
+class CollectionForm(DebtActionForm):
     funding_source_id = forms.ChoiceField(label="Debit")
     authorization = forms.CharField(label="New authorization", max_length=200, required=False)
 
@@ -54,7 +54,7 @@ class CollectionTerms(AboutDebt):
     "Collect",
     "Debits what is owed from the company's bank account. The company is told, and the debit can come back.",
     event=None,
-    form=CollectionTerms,
+    form=CollectionForm,
     applies=debts.may_be_settled,
     tone="primary",
 )
@@ -70,7 +70,7 @@ def collect_debt(call: Call) -> Done:
     "Takes what is owed as the operator's loss, out of the reserve. It cannot be collected afterwards.",
     event=None,
     role=Role.ADMINISTRATOR,
-    form=AboutDebt,
+    form=DebtActionForm,
     applies=debts.may_be_settled,
     tone="danger",
 )
@@ -85,7 +85,7 @@ def write_off_debt(call: Call) -> Done:
     "Reimburse again",
     "Sends back anew what was collected and is not owed, to the account that it came from.",
     event=None,
-    form=AboutPayment,
+    form=PaymentActionForm,
     applies=collecting.has_failed_reimbursement,
     tone="primary",
 )

@@ -40,7 +40,7 @@ class FlagForm(ActionForm):
             flags.lock(name)
 
 
-class FlagChoice(FlagForm):
+class CompanyFlagForm(FlagForm):
     state = forms.ChoiceField(
         choices={"on": "On", "off": "Off", "default": "As the default says"}, widget=forms.RadioSelect
     )
@@ -52,7 +52,7 @@ class FlagChoice(FlagForm):
         return dict.fromkeys(flags.NAMES, "As the default says") | own
 
 
-class FlagDefault(FlagForm):
+class FlagDefaultForm(FlagForm):
     percent = forms.FloatField(
         label="On for this percentage of companies",
         min_value=0,
@@ -73,7 +73,7 @@ class FlagDefault(FlagForm):
     "Set a flag",
     "The company's own choice wins over the default. It is in force within 2 seconds.",
     event=None,
-    form=FlagChoice,
+    form=CompanyFlagForm,
     atomic=True,
 )
 def set_company_flag(call: Call) -> Done:
@@ -88,7 +88,7 @@ def set_company_flag(call: Call) -> Done:
     "Set a flag's default",
     "Applies to every company that has made no choice of its own.",
     event=None,
-    form=FlagDefault,
+    form=FlagDefaultForm,
     role=Role.ADMINISTRATOR,
     atomic=True,
 )
@@ -138,7 +138,7 @@ def of_company(company: Company, buttons: Sequence[Link]) -> Table:
     return Table("Flags", ["Flag", "When on", "State", "Set by", ""], rows)
 
 
-class ByFlag(admin.SimpleListFilter):
+class FlagFilter(admin.SimpleListFilter):
     title = "flag"
     parameter_name = "flag"
 
@@ -158,7 +158,7 @@ class Flags(ModelSection):
         column("State", lambda choice: _badge(choice.enabled)),
     ]
     list_select_related = ["company", "flag"]
-    list_filter = [ByFlag]
+    list_filter = [FlagFilter]
     list_note = "A company's own choice wins over the default. To give it one, open the company."
     when_empty = "Every company follows the defaults."
     search_fields = ["company__name", "=company__id"]

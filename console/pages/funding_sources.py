@@ -7,7 +7,14 @@ from django.http import HttpRequest
 
 from company_forms import cells
 from company_forms.blocks import Block, Facts, Table
-from company_forms.funding_sources import MEANINGS, Amounts, Consent, SourceForm, is_bank_account, source_badge
+from company_forms.funding_sources import (
+    VERIFICATION_NOTES,
+    AuthorizationForm,
+    DepositAmountsForm,
+    FundingSourceForm,
+    is_bank_account,
+    source_badge,
+)
 from console.kit.actions import Call, Done, Role, action
 from console.kit.links import row_link, row_url
 from console.kit.model_sections import column
@@ -18,7 +25,7 @@ from payments.models import FundingSource
 from payments.services import funding_sources, verification
 
 
-class Evidence(Consent):
+class EvidenceForm(AuthorizationForm):
     reference = forms.CharField(max_length=200, help_text="Where the evidence and the authorization are kept.")
 
     field_order = ["reference"]
@@ -28,7 +35,7 @@ class Evidence(Consent):
     "Add a funding source",
     "A card can be charged at once. A bank account must be verified before it can be debited.",
     event=None,
-    form=SourceForm,
+    form=FundingSourceForm,
     role=Role.ADMINISTRATOR,
     atomic=True,
 )
@@ -58,7 +65,7 @@ def _can_be_verified(source: FundingSource) -> bool:
     "Enter the deposits",
     "Verifies the account if these are the amounts that its holder saw. A wrong pair uses up one of three tries.",
     event=None,
-    form=Amounts,
+    form=DepositAmountsForm,
     applies=lambda source: _can_be_verified(source) and source.verification == Verification.PENDING,
 )
 def enter_deposit_amounts(call: Call) -> Done:
@@ -71,7 +78,7 @@ def enter_deposit_amounts(call: Call) -> Done:
     "Verify by other evidence",
     "Lets the company debit this account, on your word that it is theirs and that its holder has authorized debits.",
     event=None,
-    form=Evidence,
+    form=EvidenceForm,
     role=Role.ADMINISTRATOR,
     applies=_can_be_verified,
 )
@@ -85,7 +92,7 @@ def _verification_blocks(source: FundingSource) -> Iterator[Block]:
         return
     facts = {
         "Status": cells.badge(source.verification),
-        "Why": source.verification_note or MEANINGS.get(source.verification),
+        "Why": source.verification_note or VERIFICATION_NOTES.get(source.verification),
         "Verified": cells.moment(source.verified_at),
         "Evidence": source.verification_reference,
         "Held by": cells.words(source.holder_type),

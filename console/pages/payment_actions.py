@@ -13,7 +13,7 @@ from console.kit.actions import Call, Done, action
 from console.kit.links import payment_url, row_link
 from console.pages import reviewing
 from console.pages.payment_tables import payment_table
-from console.pages.reviewing import PaymentApproval, PaymentReview, still_held_in_words
+from console.pages.reviewing import PaymentApprovalForm, PaymentReviewForm, still_held_in_words
 from core.problems import Conflict, PreconditionFailed
 from notifications import message_log
 from payments.domain import aborting, consequences, identity, replacement
@@ -25,21 +25,21 @@ from payments.store.batches import get_batch
 from payments.store.idempotency import UsedIdempotencyKey
 
 
-class AboutPayment(ActionForm):
+class PaymentActionForm(ActionForm):
     def review(self) -> Sequence[Block]:
         return [payment_table("", [self.target])]
 
 
-class Rescheduling(replacements.Rescheduling):
+class RescheduleForm(replacements.RescheduleForm):
     def review(self) -> Sequence[Block]:
         return [payment_table("", [self.target]), self.destination(row_link(self.vendor))]
 
 
-class Reissuing(Rescheduling, replacements.Reissuing):
+class ReissueForm(RescheduleForm, replacements.ReissueForm):
     pass
 
 
-class Finding(AboutPayment):
+class TransferOutcomeForm(PaymentActionForm):
     transfer = forms.IntegerField(widget=forms.HiddenInput)
     went_through = forms.ChoiceField(widget=forms.RadioSelect)
 
@@ -51,7 +51,7 @@ class Finding(AboutPayment):
         field.choices = [("yes", "It went through"), ("no", "It did not go through, and never will")]
 
 
-class MessageChoice(ActionForm):
+class ReplayMessageForm(ActionForm):
     message = forms.ChoiceField(widget=forms.RadioSelect)
 
     def prepare(self) -> None:
@@ -67,7 +67,7 @@ class MessageChoice(ActionForm):
     "Approve",
     "Releases this payment, to be paid as shown here. If it needs two approvers, the second releases it.",
     event=None,
-    form=PaymentApproval,
+    form=PaymentApprovalForm,
     applies=lambda payment: payment.awaits_approval,
     why_not=reviewing.why_not_approve_payment,
     tone="primary",
@@ -89,7 +89,7 @@ def approve_payment(call: Call) -> Done:
     "Reject",
     "Aborts this payment for good. The vendor is not paid, and whatever was collected is refunded.",
     event=None,
-    form=PaymentReview,
+    form=PaymentReviewForm,
     applies=lambda payment: payment.awaits_approval,
     why_not=reviewing.why_not_reject_payment,
     tone="danger",
@@ -110,7 +110,7 @@ def reject_payment(call: Call) -> Done:
     "Abort",
     "Stops this payment for good, before any money moves.",
     event=None,
-    form=AboutPayment,
+    form=PaymentActionForm,
     applies=lambda payment: aborting.decide_for(payment) is Verdict.ABORT,
     tone="danger",
 )
@@ -131,7 +131,7 @@ def _replace(call: Call, create: Callable[[UsedIdempotencyKey], Accepted]) -> Do
     "Reschedule",
     "Pays the same bills again, as a new payment. A payment is replaced at most once.",
     event=None,
-    form=Rescheduling,
+    form=RescheduleForm,
     applies=lambda payment: replacement.why_not_reschedule(payment) is None,
     tone="primary",
 )
@@ -148,7 +148,7 @@ def reschedule_payment(call: Call) -> Done:
     "Pays the same bills as a new payment, which is collected afresh. Unless it was aborted or its check stopped, "
     "first correct the vendor's details, or choose another source or method.",
     event=None,
-    form=Reissuing,
+    form=ReissueForm,
     applies=lambda payment: replacement.why_not_reissue(payment) is None,
     tone="primary",
 )
@@ -163,7 +163,7 @@ def reissue_payment(call: Call) -> Done:
     "Recall",
     "Stops the payment before it reaches the vendor. The company is refunded once the funding hold ends.",
     event=None,
-    form=AboutPayment,
+    form=PaymentActionForm,
     applies=recall.can_recall,
     tone="danger",
 )
@@ -178,7 +178,7 @@ def recall_payment(call: Call) -> Done:
     "Ask the provider again",
     "Asks about each of the payment's transfers now, and acts on the answer.",
     event="payment.asked_again",
-    form=AboutPayment,
+    form=PaymentActionForm,
     applies=lambda payment: any(map(status_sync.can_still_change, payment.transfers)),
 )
 def ask_again(call: Call) -> Done:
@@ -193,7 +193,7 @@ def ask_again(call: Call) -> Done:
     "if it is wrong, money can be paid twice, or paid out without having been collected. An entry that has not been "
     "sent is cancelled. The company can read your reason.",
     event=None,
-    form=Finding,
+    form=TransferOutcomeForm,
     applies=lambda payment: payment.open_transfer is not None,
     tone="danger",
 )
@@ -211,7 +211,7 @@ def resolve_transfer(call: Call) -> Done:
     "Refund again",
     "Sends the company's refund anew, to the account or card that paid. The company can read your reason.",
     event=None,
-    form=AboutPayment,
+    form=PaymentActionForm,
     applies=consequences.has_failed_refund,
     tone="primary",
 )
@@ -224,7 +224,7 @@ def refund_again(call: Call) -> Done:
     "Book again",
     "Compares QuickBooks with this payment and puts it right. The entry is looked up first, so it is never doubled.",
     event=None,
-    form=AboutPayment,
+    form=PaymentActionForm,
     applies=lambda payment: payment.concerns_books,
 )
 def book_again(call: Call) -> Done:
@@ -236,7 +236,7 @@ def book_again(call: Call) -> Done:
     "Replay a message",
     "Sends a webhook or mail about this payment again. A mail that is no longer true is skipped.",
     event=None,
-    form=MessageChoice,
+    form=ReplayMessageForm,
     applies=lambda payment: not payment.is_imported,
 )
 def replay_message(call: Call) -> Done:

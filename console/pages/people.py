@@ -20,7 +20,7 @@ from console.kit.pages import Page
 from notifications.mail import to_people
 
 
-class Invitation(ActionForm):
+class InvitationForm(ActionForm):
     name = forms.CharField(max_length=200)
     email = forms.EmailField(max_length=254)
     roles = forms.MultipleChoiceField(
@@ -35,7 +35,7 @@ class Invitation(ActionForm):
     "Invite a person",
     "They get a link to the portal by mail, and can then act for this company.",
     event=None,
-    form=Invitation,
+    form=InvitationForm,
     role=Role.ADMINISTRATOR,
     atomic=True,
 )

@@ -22,7 +22,7 @@ _SUBJECT = "reconciliation"
 NOT_CHECKED = cells.number(cells.badge("NOT_CHECKED", "warn"))
 
 
-class Scope(ActionForm):
+class ReconcileForm(ActionForm):
     company = CompanyField(required=False, help_text="Leave it empty for all companies, and to compare the balances.")
     days = forms.IntegerField(label="Days to look back", min_value=1, max_value=MAX_DAYS, initial=DEFAULT_DAYS)
 
@@ -45,7 +45,7 @@ class Scope(ActionForm):
     "Reconcile now",
     "Compares our payments and ledger with the providers and QuickBooks, and opens a case for each difference.",
     event=None,
-    form=Scope,
+    form=ReconcileForm,
 )
 def reconcile(call: Call) -> Done:
     company_id = call.data["company"].id if call.data["company"] else None

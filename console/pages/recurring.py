@@ -79,7 +79,7 @@ def _payees(template: Any) -> str:
     return f"{template.first_vendor} and {others:,} more" if others else str(template.first_vendor)
 
 
-class Standing(admin.SimpleListFilter):
+class StatusFilter(admin.SimpleListFilter):
     title = "status"
     parameter_name = "status"
 
@@ -103,7 +103,7 @@ class Templates(ModelSection):
         column("Status", template_badge),
         column("Next", lambda template: cells.moment(template.due_at)),
     ]
-    list_filter = [Standing]
+    list_filter = [StatusFilter]
     search_fields = ["=id", "company__name"]
     ordering = ["-pk"]
     item_actions = (resume_template, pause_template, cancel_template)

@@ -10,7 +10,7 @@ from company_forms import cells
 from company_forms.base import ActionForm
 from company_forms.blocks import Facts, Table
 from company_forms.exports import download
-from company_forms.fields import ContentField
+from company_forms.fields import UploadField
 from console.kit import paging
 from console.kit.actions import Call, Done, action
 from console.kit.model_sections import column
@@ -22,8 +22,8 @@ from rails.files import receiving
 from rails.models import ReceivedFile
 
 
-class ReturnFile(ActionForm):
-    file = ContentField(label="The bank's file")
+class ReturnFileForm(ActionForm):
+    file = UploadField(label="The bank's file")
 
 
 def _returns_table(title: str, lines: Sequence[Any], **options: Any) -> Table:
@@ -39,7 +39,7 @@ def _returns_table(title: str, lines: Sequence[Any], **options: Any) -> Table:
     "Upload a return file",
     "Applies the bank's returns, notifications of change or acknowledgement. Uploading a file again changes nothing.",
     event=None,
-    form=ReturnFile,
+    form=ReturnFileForm,
     tone="primary",
 )
 def upload_return_file(call: Call) -> Done:

@@ -63,14 +63,14 @@ def still_held_in_words(payments: Sequence[Payment]) -> str:
     return f"Your approval has been recorded. Still held for another approver: {cells.counted(waiting, 'payment')}."
 
 
-class Review(ActionForm):
+class ReviewForm(ActionForm):
     seen_digest = forms.CharField(widget=forms.HiddenInput)
     comment = forms.CharField(
         max_length=500, required=False, empty_value=None, help_text="The company and other approvers can read this."
     )
 
 
-class BatchReview(Review):
+class BatchReviewForm(ReviewForm):
     def prepare(self) -> None:
         self.initial["seen_digest"] = self.target.review_digest()
         self.shown = _first_held(self.target)
@@ -83,7 +83,7 @@ class BatchReview(Review):
         return [terms_table(title, self.shown, payment_url, note=note)]
 
 
-class BatchApproval(BatchReview):
+class BatchApprovalForm(BatchReviewForm):
     def prepare(self) -> None:
         super().prepare()
         unfunded = [payment for payment in self.shown if not payment.transfers]
@@ -98,7 +98,7 @@ class BatchApproval(BatchReview):
             self.fields["leave_out"] = _leave_out_field(choices[:_MOST_BILLS_OFFERED], help_text)
 
 
-class PaymentReview(Review):
+class PaymentReviewForm(ReviewForm):
     def prepare(self) -> None:
         self.batch = get_batch(self.target.company_id, self.target.batch_id)
         self.initial["seen_digest"] = self.batch.review_digest()
@@ -109,7 +109,7 @@ class PaymentReview(Review):
         return [terms_table("", [self.target], payment_url)]
 
 
-class PaymentApproval(PaymentReview):
+class PaymentApprovalForm(PaymentReviewForm):
     def prepare(self) -> None:
         super().prepare()
         if len(self.target.bills) > 1 and not self.target.transfers:

@@ -65,7 +65,7 @@ class NewUserForm(UserForm):
         _check_password(self, User(**{name: self.cleaned_data.get(name, "") for name in ("username", "email")}))
 
 
-class NewPassword(ActionForm):
+class SetPasswordForm(ActionForm):
     password = SecretField(strip=False, help_text="At least 12 characters.")
 
     def clean(self) -> None:
@@ -140,7 +140,11 @@ def change_user(call: Call) -> Done:
 
 
 @action(
-    "Set a password", "They are logged out everywhere.", event="user.password_set", form=NewPassword, **_ADMINISTERING
+    "Set a password",
+    "They are logged out everywhere.",
+    event="user.password_set",
+    form=SetPasswordForm,
+    **_ADMINISTERING,
 )
 def set_password(call: Call) -> Done:
     call.target.set_password(call.data["password"])

@@ -30,7 +30,7 @@ def count_in_words(stale: sweep.StaleCount) -> str:
     return f"{'' if stale.is_whole else 'at least '}{cells.counted(stale.number, 'payment')}"
 
 
-class AboutStale(ActionForm):
+class SweepActionForm(ActionForm):
     def review(self) -> Sequence[Block]:
         stale = sweep.count_stale(runtime.stored().instruction_ttl)
         return [Facts("", {"Will expire": capfirst(count_in_words(stale))})]
@@ -52,7 +52,7 @@ def stop_sweep(call: Call) -> Done:
     "Start the sweep",
     "Every payment that has been pending for longer than the TTL expires at the next run. A dry run lists them.",
     event=None,
-    form=AboutStale,
+    form=SweepActionForm,
     applies=lambda _: not kill_switch.sweep_is_enabled(),
     tone="primary",
 )
@@ -70,7 +70,7 @@ def dry_run_sweep(call: Call) -> Done:
     "Run now",
     "Expires, for good, every payment that has been pending for longer than the TTL.",
     event=None,
-    form=AboutStale,
+    form=SweepActionForm,
     applies=lambda _: kill_switch.sweep_is_enabled(),
 )
 def run_sweep(call: Call) -> Done:

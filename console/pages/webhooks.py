@@ -20,7 +20,7 @@ from notifications.models import WebhookEndpoint
 from notifications.webhooks import endpoints, log
 
 
-class OneDelivery(ActionForm):
+class ReplayDeliveryForm(ActionForm):
     delivery = forms.CharField(max_length=200, widget=forms.HiddenInput)
     prefilled = ("delivery",)
 
@@ -33,7 +33,7 @@ def _is_enabled(endpoint: WebhookEndpoint) -> bool:
     "Replay",
     "Sends this event again, with the same id.",
     event=None,
-    form=OneDelivery,
+    form=ReplayDeliveryForm,
     applies=_is_enabled,
 )
 def replay_webhook(call: Call) -> Done:

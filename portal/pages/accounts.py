@@ -5,7 +5,13 @@ from django.http import HttpRequest, HttpResponse
 from companies.models import PersonRole
 from company_forms import cells
 from company_forms.blocks import Block, Facts, Link, Notice, Table
-from company_forms.funding_sources import MEANINGS, Amounts, SourceForm, is_bank_account, source_badge
+from company_forms.funding_sources import (
+    VERIFICATION_NOTES,
+    DepositAmountsForm,
+    FundingSourceForm,
+    is_bank_account,
+    source_badge,
+)
 from payments.domain.verification import Verification
 from payments.models import FundingSource
 from payments.services import funding_sources, verification
@@ -15,7 +21,7 @@ from portal.blocks import BlockPage, when
 from portal.form_pages import FormPage, Made
 
 
-class OwnAmounts(Amounts):
+class VerificationForm(DepositAmountsForm):
     def prepare(self) -> None:
         """Consent to debits is asked for once."""
         self.fields["holder"].label = "Who authorizes Billpay to debit this account"
@@ -58,7 +64,9 @@ class Account(_AccountsPage):
         shown: list[Block] = [Facts("Details", facts)]
         buttons = []
         if not source.disabled_at:
-            if is_bank_account(source) and (note := source.verification_note or MEANINGS.get(source.verification)):
+            if is_bank_account(source) and (
+                note := source.verification_note or VERIFICATION_NOTES.get(source.verification)
+            ):
                 shown.insert(0, Notice("", note, cells.tone_of(source.verification)))
             if is_bank_account(source) and source.verification == Verification.PENDING:
                 buttons.append(Link("Enter the deposits", self.url("verify_account", source.id), "primary"))
@@ -69,11 +77,11 @@ class Account(_AccountsPage):
 
 
 class Add(_AccountsPage, FormPage):
-    form_class = SourceForm
+    form_class = FundingSourceForm
     title = "Add an account"
     lead = "A card can be charged at once. A bank account gets two small deposits, and can pay once you enter them."
 
-    def carry_out(self, form: SourceForm) -> HttpResponse:
+    def carry_out(self, form: FundingSourceForm) -> HttpResponse:
         made = self.once_in_sql(lambda: Made(form.source.add_for(self.caller).id))
         return self.done("It is added.", self.url("account", made.id))
 
@@ -90,12 +98,12 @@ class _AccountAction(_AccountsPage, FormPage):
 
 
 class Verify(_AccountAction):
-    form_class = OwnAmounts
+    form_class = VerificationForm
     title = "Enter the deposits"
     lead = "Find the two small deposits on the account's statement. A wrong pair uses up one of three tries."
     button = "Verify"
 
-    def carry_out(self, form: OwnAmounts) -> HttpResponse:
+    def carry_out(self, form: VerificationForm) -> HttpResponse:
         amounts = [form.cleaned_data["first"], form.cleaned_data["second"]]
         verification.by_amounts(self.target, amounts, form.authorization, actor=self.caller.actor)
         return self.done("The account is verified.")

@@ -49,7 +49,7 @@ class _ListField(forms.Field):
         return found
 
 
-class Decision(forms.Form):
+class DecisionForm(forms.Form):
     decision = forms.ChoiceField(choices={"approve": "Approve", "reject": "Reject"})
     chosen = _ListField(f"({_PAYMENT_ID})")
     # The payments on the page, and each batch's review digest as the page had it.
@@ -91,14 +91,14 @@ class Approvals(CompanyPage):
 
     def post(self, request: HttpRequest, batch_id: str | None = None) -> HttpResponse:
         own_batch = get_batch(self.company.id, batch_id) if batch_id else None
-        form = Decision(request.POST)
+        form = DecisionForm(request.POST)
         if form.is_valid():
             self._decide(form, own_batch)
         else:
             messages.error(request, " ".join(str(errors[0]) for errors in form.errors.values()))
         return self.redirect("batch", batch_id) if batch_id else self.redirect("approvals")
 
-    def _decide(self, form: Decision, own_batch: Batch | None) -> None:
+    def _decide(self, form: DecisionForm, own_batch: Batch | None) -> None:
         is_approval = form.cleaned_data["decision"] == "approve"
         chosen = form.ids("chosen")
         if own_batch and is_approval and form.cleaned_data["includes_other_pages"]:
@@ -121,7 +121,7 @@ class Approvals(CompanyPage):
         for refusal in dict.fromkeys(refusals):
             messages.error(self.request, refusal)
 
-    def _decide_in(self, batch: Batch, payment_ids: list[str], form: Decision) -> list[Payment]:
+    def _decide_in(self, batch: Batch, payment_ids: list[str], form: DecisionForm) -> list[Payment]:
         data = form.cleaned_data
         seen = [digest for batch_id, digest in data["seen"] if batch_id == batch.id]
         terms = {"payment_ids": payment_ids, "comment": data["comment"], "seen_digests": seen}

@@ -22,7 +22,7 @@ _SUBJECTS = {
 }
 
 
-class Search(forms.Form):
+class SearchForm(forms.Form):
     who = forms.CharField(required=False, max_length=200)
     about = forms.CharField(label="About the id", required=False, max_length=200)
 
@@ -32,7 +32,7 @@ class AuditTrail(BlockPage):
     tab = "Audit trail"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        search = Search(request.GET)
+        search = SearchForm(request.GET)
         if not search.is_valid():
             return self.show("Audit trail", [], filters=search, status=400)
         entries = AuditEntry.objects.filter(company_id=self.company.id)

@@ -8,7 +8,7 @@ from companies import keys, people
 from companies.models import ApiKey, PersonRole, Role
 from company_forms import cells
 from company_forms.blocks import Facts, Link, Table
-from company_forms.keys import NewKey, key_badge
+from company_forms.keys import ApiKeyForm, key_badge
 from core.problems import NotFound
 from portal import paging
 from portal.blocks import BlockPage, when
@@ -17,7 +17,7 @@ from portal.form_pages import FormPage, Made
 _ROLE_NAMES = {Role.READ.value: "View", Role.SUBMIT.value: "Pay", Role.APPROVE.value: "Approve"}
 
 
-class OwnKey(NewKey):
+class IssueKeyForm(ApiKeyForm):
     """Its target is the membership of whoever issues it."""
 
     def prepare(self) -> None:
@@ -56,7 +56,7 @@ class Keys(_KeysPage):
 
 
 class Issue(_KeysPage, FormPage):
-    form_class = OwnKey
+    form_class = IssueKeyForm
     title = button = "Issue a key"
     lead = (
         "The key counts as you: it cannot approve what you made, nor you what it made. "
@@ -66,7 +66,7 @@ class Issue(_KeysPage, FormPage):
     def find(self) -> object:
         return self.membership
 
-    def carry_out(self, form: OwnKey) -> HttpResponse:
+    def carry_out(self, form: IssueKeyForm) -> HttpResponse:
         data = form.cleaned_data
 
         def issue() -> Made:

@@ -27,7 +27,7 @@ from portal.blocks import PaymentList
 from portal.form_pages import FormPage, NewBatchPage
 
 
-class NewPayDate(ActionForm):
+class PayDateForm(ActionForm):
     def prepare(self) -> None:
         company = Company.objects.get(pk=self.target.company_id)
         self.fields["pay_date"] = pickers.PayDateField(company, required=True, help_text="")
@@ -83,7 +83,7 @@ class Recall(PaymentAction):
 
 
 class MovePayDate(PaymentAction):
-    form_class = NewPayDate
+    form_class = PayDateForm
     title = "Change the date"
     lead = "The pay date is the day on which the money is collected from you."
 
@@ -91,7 +91,7 @@ class MovePayDate(PaymentAction):
     def applies(payment: Payment) -> bool:
         return payment.phase in UNSTARTED and not payment.is_imported
 
-    def carry_out(self, form: NewPayDate) -> HttpResponse:
+    def carry_out(self, form: PayDateForm) -> HttpResponse:
         pay_date_changes.move(self.caller, self.target, form.cleaned_data["pay_date"])
         return self.done("The pay date is changed.")
 
@@ -112,7 +112,7 @@ class BookAgain(PaymentAction):
 
 
 class Reschedule(PaymentAction, NewBatchPage):
-    form_class: type[ActionForm] = replacements.Rescheduling
+    form_class: type[ActionForm] = replacements.RescheduleForm
     title = "Reschedule"
     lead = "Pays the same bills again, as a new payment. A payment is replaced at most once."
 
@@ -129,7 +129,7 @@ class Reschedule(PaymentAction, NewBatchPage):
 
 
 class Reissue(Reschedule):
-    form_class = replacements.Reissuing
+    form_class = replacements.ReissueForm
     title = "Reissue"
     lead = (
         "Pays the same bills as a new payment, which is collected afresh. Unless it was stopped, "
@@ -147,7 +147,7 @@ class Reissue(Reschedule):
 class RescheduleFailures(NewBatchPage):
     section = "Payments"
     tab = "Batches"
-    form_class = replacements.BatchRescheduling
+    form_class = replacements.BatchRescheduleForm
     title = "Reschedule failures"
     lead = "Pays these payments again, in one new batch. A payment is replaced at most once."
 

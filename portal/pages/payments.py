@@ -32,7 +32,7 @@ _STATUSES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-class Search(forms.Form):
+class SearchForm(forms.Form):
     bill = forms.CharField(label="Bill number", required=False, max_length=100, empty_value=None)
     status = forms.ChoiceField(choices={name: label for name, (label, _) in _STATUSES.items()}, required=False)
     since = DayField(label="Made from", required=False)
@@ -63,7 +63,7 @@ class Payments(BlockPage):
     section = tab = "Payments"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        search = Search(self.company, request.GET)
+        search = SearchForm(self.company, request.GET)
         if not search.is_valid():
             return self.show("Payments", [], filters=search, status=400)
         read = partial(searching.list_payments, search.wanted())

@@ -24,7 +24,7 @@ from portal.form_pages import FormPage, Made
 _LATEST_PAYMENTS = 10
 
 
-class Search(forms.Form):
+class SearchForm(forms.Form):
     find = forms.CharField(label="Name or id", required=False, max_length=200)
 
 
@@ -37,7 +37,7 @@ class _VendorsPage(BlockPage):
 
 class Vendors(_VendorsPage):
     def get(self, request: HttpRequest) -> HttpResponse:
-        search = Search(request.GET)
+        search = SearchForm(request.GET)
         found = blocks.with_blocks(Vendor.objects.filter(company=self.company)).order_by("name_key", "pk")
         if search.is_valid() and search.cleaned_data["find"]:
             found = found.filter(vendors.matching(search.cleaned_data["find"]))

@@ -6,7 +6,7 @@ import re
 from django.contrib.auth.models import Group, User
 from django.test import Client, TestCase
 
-from company_forms.fields import ContentField, SecretField
+from company_forms.fields import SecretField, UploadField
 
 
 def text_of(response):
@@ -52,7 +52,7 @@ class Staff(Client):
             field.name: field.value()
             for form in response.context["forms"]
             for field in form.visible_fields()
-            if field.value() is not None and not isinstance(field.field, SecretField | ContentField)
+            if field.value() is not None and not isinstance(field.field, SecretField | UploadField)
         }
         return shown | hidden_fields(response) | {"reason": "Asked for by phone"}
 
