@@ -4,22 +4,18 @@ from datetime import datetime
 from typing import Annotated
 
 import msgspec
-from django.core.exceptions import ValidationError
-from django.db import IntegrityError, transaction
 from django.http import HttpResponse
 from pydantic import Field, model_validator
-from pydantic.alias_generators import to_camel
 from rest_framework.request import Request
 
-from companies import flags, keys
+from companies import flags, keys, tenants
 from companies.models import MAX_CARD_FEE_BASIS_POINTS, MAX_HOLD_DAYS, ApiKey, Company, Role
-from core import audit
+from companies.tenants import get_company
 from core.api.idempotency import IDEMPOTENCY_KEY, create_once, keyed_request
 from core.api.inputs import Email, Id, Metadata, Moment, WithReason, parse_body, text
 from core.api.paging import Page, PageQuery, page_of_rows
 from core.api.schema import documented
 from core.api.views import OPERATOR, OperatorView, respond
-from core.problems import Conflict, Fault, NotFound, Problem
 
 Name = Annotated[str, text(200)]
 Limit = Annotated[int, Field(ge=0, le=10**15)]
@@ -106,46 +102,12 @@ class FlagDefaultOut(msgspec.Struct):
     percent: float | None
 
 
-def get_company(company_id: str) -> Company:
-    company = Company.objects.filter(pk=company_id).first()
-    if company is None:
-        raise NotFound("company")
-    return company
-
-
 def _show_company(company: Company) -> CompanyOut:
     return CompanyOut(*(getattr(company, field) for field in CompanyOut.__struct_fields__))
 
 
 def _show_key(key: ApiKey, secret: str | None = None) -> KeyOut:
     return KeyOut(key.id, key.name, key.roles, key.email or None, key.expires_at, key.revoked_at, secret)
-
-
-def _save_company(company: Company, change: CompanyChange, action: str) -> CompanyOut:
-    values = change.model_dump(exclude_unset=True, exclude={"reason"})
-    before = {} if company._state.adding else {field: getattr(company, field) for field in values}
-    for field, value in values.items():
-        if field == "metadata":
-            company.metadata = value or {}
-        elif value is not None or field == "external_id" or field.endswith("_cents"):
-            setattr(company, field, value)
-    try:
-        company.clean_fields()
-    except ValidationError as error:
-        faults = [
-            Fault("INVALID_REQUEST", found[0], f"/{to_camel(name)}") for name, found in error.message_dict.items()
-        ]
-        raise Problem.of(faults) from None
-    with transaction.atomic():
-        try:
-            company.save()
-        except IntegrityError:
-            raise Conflict("DUPLICATE_EXTERNAL_ID", "Another company has this externalId.") from None
-        changed = audit.changes(before, {field: getattr(company, field) for field in values})
-        # The company reads its trail, and these are the operator's own notes about it.
-        changed |= {field: "changed" for field in ("external_id", "metadata") if field in changed}
-        audit.record(actor=OPERATOR, action=action, subject=company.id, company_id=company.id, **changed)
-    return _show_company(company)
 
 
 class Companies(OperatorView):
@@ -157,9 +119,10 @@ class Companies(OperatorView):
     @documented("Add a company", {200: CompanyOut, 201: CompanyOut}, body=NewCompany, headers=[IDEMPOTENCY_KEY])
     def post(self, request: Request) -> HttpResponse:
         new = parse_body(request, NewCompany)
+        values = new.model_dump(exclude_unset=True, exclude={"reason"})
         return create_once(
             keyed_request(request, OPERATOR, new),
-            lambda: _save_company(Company(), new, "company.created"),
+            lambda: _show_company(tenants.create(values, actor=OPERATOR)),
             lambda company_id: _show_company(get_company(company_id)),
         )
 
@@ -173,11 +136,9 @@ class OneCompany(OperatorView):
     def patch(self, request: Request, id: str) -> HttpResponse:
         """What is left out stays. Null removes a threshold, a limit, `externalId` or `metadata`."""
         company = get_company(id)
-        change = parse_body(request, CompanyChange)
-        with transaction.atomic():
-            # The whole row is saved, which must not undo a change made since it was read.
-            company.refresh_from_db(from_queryset=Company.objects.select_for_update())
-            return respond(_save_company(company, change, "company.changed"))
+        values = parse_body(request, CompanyChange).model_dump(exclude_unset=True, exclude={"reason"})
+        tenants.change(company, values, actor=OPERATOR)
+        return respond(_show_company(company))
 
 
 class Keys(OperatorView):
@@ -213,9 +174,7 @@ class Keys(OperatorView):
 class OneKey(OperatorView):
     @documented("Revoke a key", {200: KeyOut}, body=WithReason)
     def delete(self, request: Request, id: str, key_id: str) -> HttpResponse:
-        key = ApiKey.objects.filter(company_id=id, pk=key_id).first()
-        if key is None:
-            raise NotFound("key")
+        key = keys.get(id, key_id)
         keys.revoke(key, actor=OPERATOR)
         return respond(_show_key(key))
 

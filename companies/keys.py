@@ -10,6 +10,14 @@ from django.db import transaction
 
 from companies.models import ApiKey, Company, Membership, Role
 from core import audit, clock, memo
+from core.problems import NotFound
+
+
+def get(company_id: str, key_id: str) -> ApiKey:
+    key = ApiKey.objects.filter(company_id=company_id, pk=key_id).first()
+    if key is None:
+        raise NotFound("key")
+    return key
 
 
 @transaction.atomic

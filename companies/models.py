@@ -1,4 +1,5 @@
 import hashlib
+from datetime import date
 from enum import StrEnum
 from functools import partial
 from typing import Any
@@ -91,6 +92,9 @@ class Company(models.Model):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
+
+    def today(self) -> date:
+        return clock.now().astimezone(self.zone).date()
 
 
 class ApiKey(models.Model):

@@ -44,10 +44,6 @@ def words(name: object) -> str:
     return text[:1].upper() + text[1:]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def tone_of(name: str) -> str:
     return _TONE_OF.get(name.upper(), "plain")
 

@@ -12,6 +12,7 @@ from company_forms.pickers import SourceField
 from company_forms.terms import terms_table
 from core import clock
 from core.money import format_cents
+from core.words import counted
 from payments.domain.batch import Accepted
 from payments.domain.payment import Payment
 from payments.domain.states import DeliveryMethod
@@ -38,7 +39,7 @@ class PayingForm(PreviewedForm):
         bill_count = sum(len(payment.bills) for payment in payments)
         tiles = [
             Tile("To pay", format_cents(batch.outcome().total_cents), f"from {self.source_label}"),
-            Tile("Payments", f"{len(payments):,}", cells.counted(bill_count, "bill")),
+            Tile("Payments", f"{len(payments):,}", counted(bill_count, "bill")),
             Tile("Held for approval", f"{held:,}", "by someone other than you", tone="warn" if held else ""),
         ]
         if batch.fee_cents:

@@ -9,7 +9,6 @@ from django.db.models import Q
 
 from companies.models import Company
 from company_forms.fields import DayField, SuggestingInput
-from core import clock
 from payments.domain.states import FundingMethod
 from payments.domain.verification import MAY_BE_DEBITED
 from payments.models import FundingSource, Vendor
@@ -17,10 +16,6 @@ from payments.services.vendors import name_key
 from payments.store import blocks
 
 _MOST_OFFERED = 500
-
-
-def today_at(company: Company) -> date:
-    return clock.now().astimezone(company.zone).date()
 
 
 def source_choices(company_id: str, **conditions: str) -> list[tuple[str, str]]:
@@ -57,7 +52,7 @@ class PayDateField(DayField):
     def __init__(self, company: Company, **options: Any) -> None:
         defaults: dict[str, Any] = {"required": False, "help_text": "Leave it empty to pay now."}
         super().__init__(**defaults | options)
-        self._today = today_at(company)
+        self._today = company.today()
         self.widget.attrs["min"] = self._today.isoformat()
 
     def validate(self, value: date | None) -> None:

@@ -97,7 +97,7 @@ class TemplateForm(PayingForm):
         tiles = [
             Tile("Each time", format_cents(template.total_cents), f"from {self.source_label}"),
             Tile("Payments", f"{template.payment_count:,}", template.get_frequency_display().lower()),
-            Tile("First paid", str(max(first_day, pickers.today_at(self.company)))),
+            Tile("First paid", str(max(first_day, self.company.today()))),
         ]
         return [Tiles("", tiles), payees_of(template.payments), upcoming_dates(template)]
 
@@ -140,7 +140,7 @@ def template_badge(template: RecurringTemplate) -> str:
 
 def upcoming_dates(template: RecurringTemplate) -> Table:
     dates = islice(template.schedule.dates(template.next_number), _DATES_SHOWN if template.due_at else 0)
-    today = pickers.today_at(template.company)
+    today = template.company.today()
     rows = [(str(nominal), str(max(template.pay_date_for(nominal), today))) for _, nominal in dates]
     note = "A bank debit moves to the banking day before a weekend or holiday." if rows else ""
     return Table("Next dates", ["Date", "Funding starts"], rows, note=note)

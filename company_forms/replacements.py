@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 
-from companies.api import get_company
+from companies.tenants import get_company
 from company_forms import cells, pickers
 from company_forms.base import ActionForm
 from company_forms.blocks import Facts

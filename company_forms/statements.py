@@ -11,7 +11,6 @@ from company_forms import cells
 from company_forms.blocks import Table, Tile, Tiles
 from company_forms.exports import download
 from company_forms.fields import DayField
-from company_forms.pickers import today_at
 from core.money import format_cents
 from payments.domain.statement_lines import Line, LineKind
 from payments.queries import statement_csv, statements
@@ -32,7 +31,7 @@ class PeriodForm(forms.Form):
     def period(self, company: Company) -> tuple[date, date]:
         """By default, the month so far."""
         first_day = self.cleaned_data["first_day"]
-        last_day = self.cleaned_data["last_day"] or max(today_at(company), first_day or date.min)
+        last_day = self.cleaned_data["last_day"] or max(company.today(), first_day or date.min)
         return first_day or last_day.replace(day=1), last_day
 
 

@@ -11,6 +11,7 @@ from company_forms import cells
 from company_forms.blocks import Table
 from core import audit
 from core.money import format_cents
+from core.words import counted
 from payments.domain import approving, blocks
 from payments.domain.payment import Payment
 from payments.domain.states import HoldReason
@@ -83,7 +84,7 @@ def _particulars(payment: Payment, matches: Matches, url_of: PaymentUrl) -> str:
         format_html("{}: {}", payment.bills[index].label, note) for index, note in by_bill[:_BILLS_NAMED]
     ]
     if rest := by_bill[_BILLS_NAMED:]:
-        notes.append(f"and {cells.counted(len(rest), 'more bill')}")
+        notes.append(f"and {counted(len(rest), 'more bill')}")
     if HoldReason.PAYEE_CHANGED in payment.holds and payment.payee.former_name:
         notes.append(f"formerly {payment.payee.former_name}")
     if payment.holds and payment.transfers:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from company_forms import cells
 from company_forms.blocks import Block, Table, Tile, Tiles
 from company_forms.uploads import UploadForm
+from core.words import counted
 from payments.models import Vendor
 from payments.services import vendor_announcements, vendor_history, vendor_lists
 from payments.services.vendor_history import Edit
@@ -72,7 +73,7 @@ class VendorListForm(UploadForm):
         """Return what was done, in words."""
         vendor_lists.import_file(self.caller, *self._file, dry_run=False)
         vendor_announcements.announce_imported_edits(self.company.id)
-        return f"{cells.counted(len(self._new), 'vendor')} added and {len(self._changed):,} changed."
+        return f"{counted(len(self._new), 'vendor')} added and {len(self._changed):,} changed."
 
 
 def _named(vendor: Vendor) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """A webhook endpoint's standing, and sending again what it missed."""
 
 from company_forms import cells
+from core.words import counted
 from notifications.models import WebhookEndpoint
 from notifications.webhooks import log
 
@@ -26,4 +27,4 @@ def replay_recent(endpoint: WebhookEndpoint, *, actor: str) -> str:
         if cursor is None:
             break
     rest = " Older ones were left; the API's replay call reaches them." if cursor else ""
-    return f"{cells.counted(count, 'event')} queued to be sent again.{rest}"
+    return f"{counted(count, 'event')} queued to be sent again.{rest}"

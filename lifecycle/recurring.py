@@ -1,12 +1,11 @@
 """Making, pausing, resuming and cancelling recurring templates."""
 
 from collections.abc import Sequence
-from datetime import date
 
 from django.db import transaction
 
 from companies.access import Caller
-from core import audit, clock
+from core import audit
 from core.problems import Conflict, Fault, NotFound, Problem, invalid
 from lifecycle.models import RecurringTemplate
 from lifecycle.schedule import Schedule
@@ -29,7 +28,7 @@ def prepare(caller: Caller, instructions: Sequence[Instruction], schedule: Sched
     """Validate a new template and return it, without storing anything."""
     template = RecurringTemplate(**_fields_of(caller, instructions, schedule))
     # A start in the past only fixes the rhythm: nobody means to pay last year's dates today.
-    template.wait_for(0, not_before=_today(template))
+    template.wait_for(0, not_before=template.company.today())
     _validate(template, instructions)
     return template
 
@@ -76,7 +75,7 @@ def _move(caller: Caller, template_id: str, status: Status, action: str) -> Recu
         template.status = status
         template.due_at = None
         if status is Status.ACTIVE:
-            template.wait_for(template.next_number, not_paid_before=_today(template))
+            template.wait_for(template.next_number, not_paid_before=template.company.today())
         template.save(update_fields=["status", "next_number", "due_at"])
         audit.record(actor=caller.actor, action=action, subject=template.id, **changed)
     return template
@@ -113,7 +112,3 @@ def _validate(template: RecurringTemplate, instructions: Sequence[Instruction]) 
     if template.due_at is None:
         raise invalid("schedule: All of its dates have passed.", "/schedule")
     validate(template.company_id, instructions, card_fee_basis_points=template.company.card_fee_basis_points)
-
-
-def _today(template: RecurringTemplate) -> date:
-    return clock.now().astimezone(template.company.zone).date()

@@ -10,8 +10,9 @@ from pydantic import Field
 from rest_framework.request import Request
 
 from companies import people
-from companies.api import Name, get_company
+from companies.api import Name
 from companies.models import Membership, PersonRole
+from companies.tenants import get_company
 from core.api.idempotency import IDEMPOTENCY_KEY, create_once, keyed_request
 from core.api.inputs import Email, WithReason, parse_body
 from core.api.paging import Page, PageQuery, page_of_rows

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from core.money import format_cents
+from core.words import counted
 from terminal import reports
 from terminal.answers import BatchSummary, FundingSource
 from terminal.client import Client, NoAnswer, Refused
 from terminal.connection import Connection
 from terminal.following import follow
 from terminal.outcomes import ExitCode, exit_code_of
-from terminal.screen import Stop, confirm, counted, say
+from terminal.screen import Stop, confirm, say
 
 _MAX_FILE_MEGABYTES = 10
 _LISTED_BY_DEFAULT = 20

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from core.money import format_cents
+from core.words import counted
 from terminal.answers import Fault, FundingSource, Payment, Preview, VendorImport
 from terminal.outcomes import Outcome, outcome_of
-from terminal.screen import counted, say, say_list
+from terminal.screen import say, say_list
 
 _COLORS = {Outcome.PAID: "green", Outcome.HELD: "yellow", Outcome.STOPPED: "red", Outcome.FAILED: "red"}
 _ALWAYS_COUNTED = (Outcome.PAID, Outcome.SCHEDULED, Outcome.HELD, Outcome.FAILED)

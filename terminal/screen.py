@@ -38,7 +38,3 @@ def confirm(question: str, otherwise: str) -> None:
         raise Stop(f"{otherwise} To go ahead without being asked, add --yes.") from None
     if not agreed:
         raise Stop(otherwise)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

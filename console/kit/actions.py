@@ -11,8 +11,8 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 
 from companies.access import Caller
-from companies.api import get_company
 from companies.models import Company
+from companies.tenants import get_company
 from company_forms.base import ActionForm
 from console.kit.forms import EditForm
 from console.kit.pages import Page

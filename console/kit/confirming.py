@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from companies.access import Caller
-from companies.api import get_company
+from companies.tenants import get_company
 from company_forms import editing
 from company_forms.base import CallerForm, PreviewedForm
 from company_forms.blocks import Link, Table

@@ -26,6 +26,7 @@ from console.pages.payment_tables import payment_table
 from console.pages.reviewing import MOST_SHOWN, BatchApprovalForm, BatchReviewForm, still_held_in_words
 from console.pages.uploads import upload_bill_run
 from core.money import format_cents, to_dollars
+from core.words import counted
 from payments.domain import aborting, identity, replacement
 from payments.domain.aborting import Verdict
 from payments.domain.batch import Batch
@@ -56,7 +57,7 @@ class BatchActionForm(ActionForm):
 class BatchRescheduleForm(replacements.BatchRescheduleForm):
     def review(self) -> Sequence[Block]:
         cents = sum(payment.amount_cents for payment in self.eligible)
-        title = f"{cells.counted(len(self.eligible), 'payment')}, {format_cents(cents)} in all"
+        title = f"{counted(len(self.eligible), 'payment')}, {format_cents(cents)} in all"
         empty = "Trying again cannot mend these failures, or they have been replaced. See each payment's page."
         return [payment_table(title, self.eligible[:MOST_SHOWN], empty=empty)]
 
@@ -92,7 +93,7 @@ def approve_batch(call: Call) -> Done:
     )
     outcome = still_held_in_words(decided) or "The held payments are approved."
     if left_out:
-        outcome += f" {cells.counted(len(left_out), 'bill')} {'was' if len(left_out) == 1 else 'were'} left out."
+        outcome += f" {counted(len(left_out), 'bill')} {'was' if len(left_out) == 1 else 'were'} left out."
     return Done(outcome)
 
 
@@ -138,7 +139,7 @@ def submit_batch(call: Call) -> Done:
 )
 def abort_batch(call: Call) -> Done:
     verdicts = Counter(abort.try_to_abort(call.target, None, actor=call.actor).values())
-    message = f"{verdicts.pop(Verdict.ABORT, 0):,} of {cells.counted(call.target.size, 'payment')} aborted."
+    message = f"{verdicts.pop(Verdict.ABORT, 0):,} of {counted(call.target.size, 'payment')} aborted."
     rest = ", ".join(f"{count:,} {cells.words(verdict).lower()}" for verdict, count in sorted(verdicts.items()))
     return Done(f"{message} The rest were left: {rest}." if rest else message)
 
@@ -205,7 +206,7 @@ class Batches(Section):
         return find_batch(item_id)
 
     def name_of(self, item: Batch) -> str:
-        return f"Batch of {cells.counted(item.size, 'payment')}, {format_cents(item.outcome().total_cents)}"
+        return f"Batch of {counted(item.size, 'payment')}, {format_cents(item.outcome().total_cents)}"
 
     def export_item(self, request: HttpRequest, item: Batch) -> HttpResponse:
         rows = [exports.payment_row(payment) for payment in load_payments(_chosen_ids(request, item))]
@@ -220,7 +221,7 @@ class Batches(Section):
         blocks: list[Block] = [_tiles(item, request), table]
         if skipped := chunks.read_skipped(item):
             rows = [(skip.vendor, cells.money(skip.net_cents), skip.reason) for skip in skipped[:MOST_SHOWN]]
-            blocks.append(Table(f"{cells.counted(len(skipped), 'vendor')} skipped", ["Vendor", "Net>", "Why"], rows))
+            blocks.append(Table(f"{counted(len(skipped), 'vendor')} skipped", ["Vendor", "Net>", "Why"], rows))
         company = company_link(item.company_id, company_names([item.company_id])[item.company_id])
         maker = describe_actor(item.created_by)
         made = f"made by {maker} on {item.created_at:%Y-%m-%d at %H:%M}"

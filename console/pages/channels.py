@@ -14,6 +14,7 @@ from console.kit.pages import Page
 from console.pages.channel_form import FIELDS, ChannelForm, flattened
 from core import audit, memo
 from core.problems import Unavailable
+from core.words import counted
 from rails import breaker, routing
 from rails.adapters.registry import adapter_of
 from rails.files import transmission
@@ -147,7 +148,7 @@ def refresh_channel(call: Call) -> Done:
     applies=lambda channel: channel.adapter == Channel.Adapter.NACHA and not channel.paused,
 )
 def cut_files(call: Call) -> Done:
-    return Done(f"{cells.counted(len(transmission.cut_now(call.target, actor=call.actor)), 'file')} made.")
+    return Done(f"{counted(len(transmission.cut_now(call.target, actor=call.actor)), 'file')} made.")
 
 
 def state_of(channel: Channel) -> str:

@@ -28,6 +28,7 @@ from console.pages.statements import statements
 from console.pages.uploads import import_vendors, upload_bill_run
 from console.pages.vendors import add_vendor
 from core.money import format_cents
+from core.words import counted
 from lifecycle.models import RecurringTemplate
 from payments.models import FundingSource, Vendor
 
@@ -187,7 +188,7 @@ class Companies(ModelSection):
                 "Limits",
                 limits
                 | {
-                    "Funding hold": cells.counted(item.funding_hold_days, "banking day"),
+                    "Funding hold": counted(item.funding_hold_days, "banking day"),
                     "Card fee": f"{item.card_fee_basis_points / 100:g}%",
                 },
                 half=True,

@@ -21,6 +21,7 @@ from core import clock, counters, metrics, redis, restores
 from core.models import Case
 from core.money import format_cents
 from core.store import StoreUnavailable
+from core.words import counted
 from lifecycle import kill_switch
 from payments.domain import tallies
 from payments.domain.booking import BOOKING_JOB
@@ -141,7 +142,7 @@ def _headline(totals: Totals, since: datetime) -> Tiles:
         Tile(
             "Paid",
             format_cents(totals.cents(Status.SETTLED)),
-            cells.counted(paid, "payment"),
+            counted(paid, "payment"),
             _finished_url(Status.SETTLED, since),
         ),
         Tile("Success rate", _percent(paid, paid + failed) or "No data", "of those settled or failed"),

@@ -21,6 +21,7 @@ from console.reconciliation import latest
 from console.reconciliation.latest import LatestReconciliation
 from core.models import Case
 from core.money import format_cents
+from core.words import counted
 from ledger import api, deposits, reports, reserve
 from ledger.accounts import AccountType
 from ledger.reports import TrialBalance
@@ -180,7 +181,7 @@ def _waiting_table(use: ReserveUse) -> Iterator[Table]:
         (payment_link(payment.id), names[payment.company_id], cells.money(payment.amount_cents)) for payment in payments
     ]
     total = format_cents(sum(payment.amount_cents for payment in payments))
-    note = f"{cells.counted(use.waiting_payments, 'payment')}, for {total}."
+    note = f"{counted(use.waiting_payments, 'payment')}, for {total}."
     if use.waiting_payments > len(payments):
         note = f"The oldest {len(payments)} of {use.waiting_payments:,} payments. These alone come to {total}."
     links = [Link("All of them", list_url(Case, kind=CaseKind.NOT_COVERED))]

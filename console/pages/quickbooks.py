@@ -13,6 +13,7 @@ from console.kit.actions import Call, Done, Role, action
 from console.kit.links import batch_url, list_url, payments_url, row_link, row_url
 from console.kit.model_sections import ModelSection, column
 from console.kit.pages import Page
+from core.words import counted
 from payments.domain.booking import BookingStatus
 from payments.models import Vendor
 
@@ -82,7 +83,7 @@ def map_quickbooks_accounts(call: Call) -> Done:
 )
 def import_quickbooks_vendors(call: Call) -> Done:
     count = mapping.import_vendors(call.caller(call.target.company_id))
-    return Done(f"{cells.counted(count, 'vendor')} added.", list_url(Vendor, company=call.target.company_id))
+    return Done(f"{counted(count, 'vendor')} added.", list_url(Vendor, company=call.target.company_id))
 
 
 @action(
@@ -170,7 +171,7 @@ def backlog_table(overview: backlog.Overview) -> list[Table]:
         )
         for connection, count in overview.waiting.items()
     ]
-    title = f"{'' if overview.is_whole else 'At least '}{cells.counted(overview.total, 'payment')} waiting to be booked"
+    title = f"{'' if overview.is_whole else 'At least '}{counted(overview.total, 'payment')} waiting to be booked"
     note = "" if overview.is_whole else "Not all were counted. Each connection's page has its own figure."
     return [Table(title, ["Company", "QuickBooks", "Waiting>"], rows, note=note)] if rows else []
 

@@ -17,6 +17,7 @@ from console.reconciliation.latest import LatestReconciliation
 from console.reconciliation.results import DELAY_IN_WORDS, ChannelBalance, Reconciliation
 from console.reconciliation.running import DEFAULT_DAYS, MAX_DAYS
 from core.models import AuditEntry
+from core.words import counted
 
 _SUBJECT = "reconciliation"
 NOT_CHECKED = cells.number(cells.badge("NOT_CHECKED", "warn"))
@@ -65,11 +66,11 @@ def reconcile(call: Call) -> Done:
 
 
 def verdict(result: Reconciliation | LatestReconciliation) -> str:
-    payments = cells.counted(result.checked, "payment")
-    found = f"{payments} compared, {cells.counted(result.difference_count, 'difference')} found."
+    payments = counted(result.checked, "payment")
+    found = f"{payments} compared, {counted(result.difference_count, 'difference')} found."
     if not result.not_checked_count:
         return found
-    return f"{found} {cells.counted(result.not_checked_count, 'thing')} could not be checked."
+    return f"{found} {counted(result.not_checked_count, 'thing')} could not be checked."
 
 
 def tone_of(result: Reconciliation | LatestReconciliation) -> str:

@@ -18,6 +18,7 @@ from console.kit.links import batch_link, row_link, row_url
 from console.kit.model_sections import ModelSection, column
 from console.kit.pages import Page
 from core import audit
+from core.words import counted
 from lifecycle import recurring
 from lifecycle.models import RecurringTemplate
 from payments.models import Vendor
@@ -119,7 +120,7 @@ class Templates(ModelSection):
     def page(self, request: HttpRequest, item: RecurringTemplate) -> Page:
         facts = {
             "Company": row_link(item.company),
-            "Each time": cells.noted(cells.money(item.total_cents), cells.counted(item.payment_count, "payment")),
+            "Each time": cells.noted(cells.money(item.total_cents), counted(item.payment_count, "payment")),
             "Next": cells.moment(item.due_at),
             "Ends": str(item.end_date or ""),
             "Dates in all": item.count,

@@ -18,6 +18,7 @@ from console.kit.pages import Page
 from console.pages.bank_files import MOST_SHOWN, FileSection
 from console.pages.payment_tables import name_payments
 from core import audit
+from core.words import counted
 from rails.files import receiving
 from rails.models import ReceivedFile
 
@@ -48,7 +49,7 @@ def upload_return_file(call: Call) -> Done:
     if receipt.finding:
         return Done(receipt.finding)
     note = f"The first {MOST_SHOWN}. The file's page has all." if receipt.lines[MOST_SHOWN:] else ""
-    table = _returns_table(cells.counted(len(receipt.lines), "line"), receipt.summary()[:MOST_SHOWN], note=note)
+    table = _returns_table(counted(len(receipt.lines), "line"), receipt.summary()[:MOST_SHOWN], note=note)
     page = Page(file.name, [table], lead=" ".join(receipt.warnings[:5]), tone="warn")
     return Done("The file is applied.", result=page)
 

@@ -6,13 +6,14 @@ from django import forms
 from django.utils.html import format_html
 
 from companies.access import Caller
-from companies.api import get_company
+from companies.tenants import get_company
 from company_forms import cells
 from company_forms.base import ActionForm
 from company_forms.blocks import Block
 from company_forms.terms import bill_notes, terms_table
 from console.kit.links import payment_url
 from core.money import format_cents
+from core.words import counted
 from payments.domain.batch import Batch
 from payments.domain.payment import Payment
 from payments.domain.states import AWAITING_APPROVAL
@@ -60,7 +61,7 @@ def still_held_in_words(payments: Sequence[Payment]) -> str:
     waiting = sum(payment.awaits_approval for payment in payments)
     if not waiting:
         return ""
-    return f"Your approval has been recorded. Still held for another approver: {cells.counted(waiting, 'payment')}."
+    return f"Your approval has been recorded. Still held for another approver: {counted(waiting, 'payment')}."
 
 
 class ReviewForm(ActionForm):
@@ -78,7 +79,7 @@ class BatchReviewForm(ReviewForm):
     def review(self) -> Sequence[Block]:
         held = self.target.payment_ids(AWAITING_APPROVAL)
         cents = sum(self.target.cents.get(phase, 0) for phase in AWAITING_APPROVAL)
-        title = f"{cells.counted(len(held), 'held payment')}, {format_cents(cents)} in all"
+        title = f"{counted(len(held), 'held payment')}, {format_cents(cents)} in all"
         note = f"The first {MOST_SHOWN} are shown. The batch's page lists and exports all." if held[MOST_SHOWN:] else ""
         return [terms_table(title, self.shown, payment_url, note=note)]
 

@@ -16,6 +16,7 @@ from console.kit.model_sections import ModelSection, column
 from console.kit.pages import Page
 from console.pages.payment_tables import payment_table
 from core import audit, runtime
+from core.words import counted
 from lifecycle import kill_switch, sweep
 from lifecycle.models import SweepRun
 from payments.domain.aborting import Verdict
@@ -27,7 +28,7 @@ _EXPIRING = (Verdict.ABORT, Verdict.SWEEP_OFF)
 
 
 def count_in_words(stale: sweep.StaleCount) -> str:
-    return f"{'' if stale.is_whole else 'at least '}{cells.counted(stale.number, 'payment')}"
+    return f"{'' if stale.is_whole else 'at least '}{counted(stale.number, 'payment')}"
 
 
 class SweepActionForm(ActionForm):
@@ -96,7 +97,7 @@ def _sweep(call: Call, *, dry_run: bool) -> Done:
         sweep.StaleCount(_expiring(run), is_whole=run.examined < runtime.stored().sweep_max_candidates)
     )
     if not dry_run:
-        return Done(f"{cells.counted(run.dispatched, 'payment')} queued to expire.", result=page)
+        return Done(f"{counted(run.dispatched, 'payment')} queued to expire.", result=page)
     when = " once the sweep is started" if run.outcome == SweepRun.Outcome.SWITCHED_OFF else ""
     return Done(f"{capfirst(count)} would expire{when}.", result=page)
 

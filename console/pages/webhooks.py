@@ -16,6 +16,7 @@ from console.kit.links import list_url, row_link
 from console.kit.model_sections import ModelSection, column
 from console.kit.pages import Page
 from console.kit.sections import button_row
+from core.words import counted
 from notifications.models import WebhookEndpoint
 from notifications.webhooks import endpoints, log
 
@@ -88,7 +89,7 @@ def _owner(endpoint: WebhookEndpoint) -> str:
 
 def failures_in_words() -> str:
     count = WebhookEndpoint.objects.filter(failing_since__isnull=False, disabled_at=None).count()
-    return f"Deliveries to {cells.counted(count, 'webhook endpoint')} are failing." if count else ""
+    return f"Deliveries to {counted(count, 'webhook endpoint')} are failing." if count else ""
 
 
 class Endpoints(ModelSection):

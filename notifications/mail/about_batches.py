@@ -7,20 +7,9 @@ import msgspec
 
 from core import clock
 from core.money import format_cents
+from core.words import counted
 from notifications.mail import listing, reasons
-from notifications.mail.content import (
-    BAD,
-    GOOD,
-    NEUTRAL,
-    WARNING,
-    Block,
-    Email,
-    NothingToSend,
-    Row,
-    Table,
-    counted,
-    long_date,
-)
+from notifications.mail.content import BAD, GOOD, NEUTRAL, WARNING, Block, Email, NothingToSend, Row, Table, long_date
 from notifications.mail.context import MailContext
 from notifications.mail.records import Notice
 from payments.domain.batch import Outcome

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from core.money import format_cents
-from notifications.mail.content import BAD, NEUTRAL, WARNING, Block, Email, NothingToSend, Row, Table, counted
+from core.words import counted
+from notifications.mail.content import BAD, NEUTRAL, WARNING, Block, Email, NothingToSend, Row, Table
 from notifications.mail.context import MailContext
 from notifications.mail.records import Notice
 from payments.domain import debts

@@ -82,10 +82,6 @@ class NotYet(Exception):
     """What to say depends on mail that is still on its way."""
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def long_date(day: date) -> str:
     return f"{day:%B} {day.day}, {day.year}"
 

@@ -7,7 +7,8 @@ from more_itertools import map_reduce
 
 from core.money import format_cents, to_dollars
 from core.spreadsheets.writing import write_csv
-from notifications.mail.content import Block, Heading, Note, Row, Table, counted
+from core.words import counted
+from notifications.mail.content import Block, Heading, Note, Row, Table
 from payments.domain.payment import Payment
 
 _MOST_REASONS = 8

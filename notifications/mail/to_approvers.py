@@ -8,8 +8,9 @@ from django.urls import reverse
 
 from companies import approvers
 from core import audit
+from core.words import counted
 from notifications.mail import about_batches, listing
-from notifications.mail.content import WARNING, Button, Email, LinkedText, Note, NothingToSend, counted
+from notifications.mail.content import WARNING, Button, Email, LinkedText, Note, NothingToSend
 from notifications.mail.context import MailContext
 from notifications.mail.listing import Reason
 from notifications.mail.records import Notice, Topic

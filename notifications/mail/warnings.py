@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 
 from companies.keys import describe_actor
+from core.words import counted
 from notifications.mail import listing, reasons
-from notifications.mail.content import BAD, WARNING, Block, Email, NothingToSend, Row, Table, counted, long_date
+from notifications.mail.content import BAD, WARNING, Block, Email, NothingToSend, Row, Table, long_date
 from notifications.mail.context import MailContext
 from notifications.mail.listing import Reason
 from notifications.mail.records import Notice

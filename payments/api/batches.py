@@ -7,8 +7,8 @@ from pydantic import Field
 from rest_framework.request import Request
 
 from companies.access import Caller, CompanyView
-from companies.api import get_company
 from companies.models import Role
+from companies.tenants import get_company
 from core.api.idempotency import IDEMPOTENCY_KEY
 from core.api.inputs import Day, Id, Input, Metadata, Reason, WithReason, parse_body, refuse_parameters, text
 from core.api.paging import DEFAULT_LIMIT, Page, PageQuery, offset_of

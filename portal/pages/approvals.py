@@ -12,7 +12,7 @@ from more_itertools import map_reduce
 from companies.models import PersonRole
 from core.money import format_cents
 from core.problems import PreconditionFailed, Problem
-from notifications.mail.content import counted
+from core.words import counted
 from payments.domain import identity
 from payments.domain.batch import Batch
 from payments.domain.payment import Payment

@@ -6,7 +6,7 @@ from django.shortcuts import redirect
 
 from companies.models import PersonRole
 from core.problems import NotFound, Problem
-from notifications.mail.content import counted
+from core.words import counted
 from payments.domain import identity, replacement
 from payments.domain.aborting import Verdict
 from payments.domain.batch import Batch

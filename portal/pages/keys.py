@@ -9,7 +9,6 @@ from companies.models import ApiKey, PersonRole, Role
 from company_forms import cells
 from company_forms.blocks import Facts, Link, Table
 from company_forms.keys import ApiKeyForm, key_badge
-from core.problems import NotFound
 from portal import paging
 from portal.blocks import BlockPage, when
 from portal.form_pages import FormPage, Made
@@ -88,10 +87,7 @@ class Revoke(_KeysPage, FormPage):
     is_dangerous = True
 
     def find(self, key_id: str) -> ApiKey:
-        key = self.company.api_keys.filter(pk=key_id).first()
-        if key is None:
-            raise NotFound("key")
-        return key
+        return keys.get(self.company.id, key_id)
 
     def blocks_above(self, form: object) -> list[Facts]:
         return [Facts("", {"Key": self.target.name, "Can": _roles(self.target), "Status": key_badge(self.target)})]

@@ -7,11 +7,12 @@ from django.http import HttpResponse
 
 from bookkeeping import actions as booking_actions
 from companies.models import Company
-from company_forms import cells, pickers, replacements
+from company_forms import pickers, replacements
 from company_forms.base import ActionForm
 from company_forms.blocks import Block, Notice
 from core.money import format_cents
 from core.problems import Conflict
+from core.words import counted
 from payments.domain import aborting, replacement
 from payments.domain.batch import Batch
 from payments.domain.booking import BookingStatus
@@ -159,7 +160,7 @@ class RescheduleFailures(NewBatchPage):
 
     def blocks_above(self, form: Any) -> Sequence[Block]:
         cents = sum(payment.amount_cents for payment in form.eligible)
-        title = f"{cells.counted(len(form.eligible), 'payment')}, {format_cents(cents)} in all"
+        title = f"{counted(len(form.eligible), 'payment')}, {format_cents(cents)} in all"
         empty = "Trying again cannot mend these failures, or they have been replaced. See each payment's page."
         note = f"The first {paging.PAGE_SIZE} are shown." if form.eligible[paging.PAGE_SIZE :] else ""
         return [PaymentList(title, form.eligible[: paging.PAGE_SIZE], empty, note=note), *_card_fee(self.company)]

@@ -13,6 +13,7 @@ from company_forms.blocks import Block, Facts, Link, Notice, Table
 from company_forms.quickbooks import VendorLinkForm
 from company_forms.vendor_lists import VendorListForm
 from company_forms.vendors import VendorForm, unapproved_edits
+from core.words import counted
 from payments.models import Vendor
 from payments.queries import searching
 from payments.services import vendors
@@ -138,7 +139,7 @@ class AddFromQuickBooks(_VendorsPage, FormPage):
     button = "Add them"
 
     def carry_out(self, form: object) -> HttpResponse:
-        return self.done(f"{cells.counted(mapping.import_vendors(self.caller), 'vendor')} added.")
+        return self.done(f"{counted(mapping.import_vendors(self.caller), 'vendor')} added.")
 
 
 class LinkToQuickBooks(_VendorsPage, FormPage):

@@ -10,7 +10,7 @@ from django.utils.html import format_html
 
 from core import audit
 from core.money import format_cents
-from notifications.mail.content import counted
+from core.words import counted
 from payments.domain.batch import Batch
 from payments.domain.payment import Payment
 from payments.domain.states import UNPAID, Phase

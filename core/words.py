@@ -1,0 +1,5 @@
+"""Counts and lists, as a sentence gives them."""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
