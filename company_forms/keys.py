@@ -31,4 +31,6 @@ class ApiKeyForm(ActionForm):
 
 
 def key_badge(key: ApiKey) -> str:
-    return cells.badge("ACTIVE" if keys.is_valid(key) else "REVOKED" if key.revoked_at else "EXPIRED")
+    if keys.is_valid(key):
+        return cells.badge("ACTIVE")
+    return cells.badge("REVOKED" if key.revoked_at else "EXPIRED")

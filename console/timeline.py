@@ -33,8 +33,13 @@ _FROM_CHANNELS = {
     "settled",
     "funding_returned",
     "refunded",
+    "disputed",
+    "dispute_won",
+    "dispute_lost",
+    "collected",
+    "collection_failed",
+    "reimbursed",
 }
-_FROM_CHANNELS |= {"disputed", "dispute_won", "dispute_lost", "collected", "collection_failed", "reimbursed"}
 _DECISIONS = {"routed", "held", "scheduled", "retry_scheduled", "funds_held", "refund_started", "stop_requested"}
 _TONES = {
     "good": {"funded", "settled", "refunded", "approved", "booked", "dispute_won", "collected", "reimbursed"},
@@ -46,8 +51,11 @@ _TONES = {
         "booking_needs_attention",
         "vendor_account_blocked",
         "funding_source_blocked",
-    }
-    | {"disputed", "dispute_lost", "collection_failed", "reimbursement_failed"},
+        "disputed",
+        "dispute_lost",
+        "collection_failed",
+        "reimbursement_failed",
+    },
     "warn": {"held", "outcome_unknown", "retry_scheduled", "open_case", "block_account", "partly_approved"},
     "plain": {"aborted", "written_off"},
 }

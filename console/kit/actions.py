@@ -93,7 +93,7 @@ class Action:
     # What confirming will do.
     effect: str
     # The audit entry's name. None where the use case writes it, as it must for a change in DynamoDB.
-    event: str | None
+    audited_as: str | None = None
     role: Role = Role.OPERATOR
     form: type[ActionForm] | type[EditForm] = ActionForm
     applies: Callable[[Any], object] = lambda target: True
@@ -119,15 +119,15 @@ class Action:
                     self._audit(call, done.subject or subject, done.details)
             except Exception as error:
                 with redis.best_effort():
-                    redis.client().delete(_mark_of(call.request, call.idempotency_key))
+                    redis.client().delete(_sent_key(call.request, call.idempotency_key))
                 if isinstance(error, StoreUnavailable):
                     self._audit(call, subject, {"outcome": "unknown: DynamoDB did not answer"})
                 raise
         return done
 
     def _audit(self, call: Call, subject: str, details: dict[str, Any]) -> None:
-        if self.event:
-            audit.record(actor=call.actor, action=self.event, subject=subject, **details)
+        if self.audited_as:
+            audit.record(actor=call.actor, action=self.audited_as, subject=subject, **details)
 
 
 def action(label: str, effect: str, **options: Any) -> Callable[[Callable[[Call], Done]], Action]:
@@ -141,7 +141,7 @@ def actor_of(request: HttpRequest) -> str:
 
 def was_sent(request: HttpRequest, idempotency_key: str) -> bool:
     with redis.best_effort():
-        return bool(redis.client().exists(_mark_of(request, idempotency_key)))
+        return bool(redis.client().exists(_sent_key(request, idempotency_key)))
     return False
 
 
@@ -149,15 +149,17 @@ def company_concerned(target: Any) -> str:
     """Return the company that can read the action's audit entries. Cases are for staff alone."""
     if isinstance(target, Case):
         return ""
-    return str(target.id if isinstance(target, Company) else getattr(target, "company_id", None) or "")
+    if isinstance(target, Company):
+        return target.id
+    return getattr(target, "company_id", None) or ""
 
 
 def _mark_sent(call: Call) -> None:
-    """Spare every action a repeat. Those that move money do not depend on this: see `Call.once`."""
+    """Refuse a form that is sent twice. Redis can forget, so actions that move money also use `Call.once`."""
     with redis.best_effort():
-        if not redis.client().set(_mark_of(call.request, call.idempotency_key), 1, nx=True, ex=_REMEMBER_FORM_SECONDS):
+        if not redis.client().set(_sent_key(call.request, call.idempotency_key), 1, nx=True, ex=_REMEMBER_FORM_SECONDS):
             raise AlreadySent
 
 
-def _mark_of(request: HttpRequest, idempotency_key: str) -> str:
+def _sent_key(request: HttpRequest, idempotency_key: str) -> str:
     return f"form:{request.path}:{idempotency_key}"

@@ -17,6 +17,10 @@ _LATIN_LETTERS = (*range(0xC0, 0x250), *range(0x1E00, 0x1F00))
 _PUNCTUATION = "[-.,'`&/_\u00b4\u02bc\u2010-\u2015\u2018\u2019\u0300-\u036f]*"
 
 
+def clean_query(typed: str) -> str:
+    return "".join(filter(str.isprintable, " ".join(typed.split())))
+
+
 def matches(query: str, fields: Iterable[str]) -> Q:
     """Match rows that have each word of the query in some field, or all of it in a field marked with `=`."""
     query = query[:_LONGEST_QUERY].strip()

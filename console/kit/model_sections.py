@@ -16,7 +16,7 @@ from unfold.views import ChangeList
 from company_forms.blocks import Block, Link
 from company_forms.exports import MAX_EXPORTED
 from console.kit.exports import export, export_button, wants_export
-from console.kit.matching import matches
+from console.kit.matching import clean_query, matches
 from console.kit.sections import Section, button_row
 
 
@@ -82,7 +82,7 @@ class ModelSection(Section, ModelAdmin):
         return _FilteredByForm if self.filter_form else ChangeList
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
-        query = "".join(filter(str.isprintable, " ".join(search_term.split())))
+        query = clean_query(search_term)
         return (self.search(queryset, query) if query and self.search_fields else queryset), False
 
     def search(self, rows: Any, query: str) -> Any:

@@ -56,7 +56,9 @@ def _sections(start: datetime, end: datetime) -> dict[str, Iterator[str]]:
 
 
 def _counted_between(start: datetime, end: datetime, name: str, by: str, **allowed: list[str]) -> Counter[str]:
-    return gauges.counted(name, by=by, since=start, **allowed) - gauges.counted(name, by=by, since=end, **allowed)
+    return gauges.sum_by_label(name, by=by, since=start, **allowed) - gauges.sum_by_label(
+        name, by=by, since=end, **allowed
+    )
 
 
 def _ranking(counts: Mapping[str, float]) -> Iterator[str]:

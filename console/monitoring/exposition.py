@@ -59,11 +59,11 @@ class Metrics(OperatorView):
 
     def get(self, _request: Request) -> HttpResponse:
         registry = CollectorRegistry()
-        registry.register(_Everything())
+        registry.register(_BillpayCollector())
         return respond(generate_latest(registry), content_type=CONTENT_TYPE)
 
 
-class _Everything(Collector):
+class _BillpayCollector(Collector):
     """Leaves out what a store that is away would have told, and shows the rest."""
 
     def collect(self) -> Iterator[Metric]:

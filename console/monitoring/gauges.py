@@ -52,6 +52,9 @@ class Gauge(NamedTuple):
             logger.warning("gauge.unreadable", gauge=self.name, error=type(error).__name__)
             return None
 
+    def read_unlabelled(self) -> float | None:
+        return (self.read() or {}).get("")
+
 
 GAUGES: list[Gauge] = []
 
@@ -208,10 +211,10 @@ def _is_critical(code: str) -> bool:
 
 
 def _recent(name: str, *, by: str, **allowed: Collection[str]) -> Counter[str]:
-    return counted(name, by=by, since=clock.now() - _RECENT, **allowed)
+    return sum_by_label(name, by=by, since=clock.now() - _RECENT, **allowed)
 
 
-def counted(name: str, *, by: str, since: datetime, **allowed: Collection[str]) -> Counter[str]:
+def sum_by_label(name: str, *, by: str, since: datetime, **allowed: Collection[str]) -> Counter[str]:
     """Add up a counter by one label, over the series whose other labels have an allowed value."""
     sums = Counter[str]()
     for series, total in counters.sums([name], since=since).items():

@@ -41,7 +41,7 @@ def check() -> None:
     readings = [(alert, alert.gauge.read()) for alert in ALERTS]
     incidents = store.get(IncidentsItem, _KEY) or Incidents()
     now = clock.now()
-    for step in (_observe, _tell):
+    for step in (_observe, _notify):
         before = msgspec.msgpack.encode(incidents)
         for alert, values in readings:
             # A gauge that cannot be read neither starts an incident nor ends one.
@@ -56,32 +56,32 @@ def firing() -> Iterator[str]:
     """Yield the title of each incident that staff have been told of and that has not ended."""
     incidents = store.get(IncidentsItem, _KEY) or Incidents()
     for alert in ALERTS:
-        standing = incidents.by_alert.get(alert.name, {})
-        yield from (_title(alert, label) for label, incident in standing.items() if incident.is_told)
+        by_label = incidents.by_alert.get(alert.name, {})
+        yield from (_title(alert, label) for label, incident in by_label.items() if incident.is_told)
 
 
-def _observe(alert: Alert, values: Mapping[str, float], standing: dict[str, Incident], now: datetime) -> None:
+def _observe(alert: Alert, values: Mapping[str, float], by_label: dict[str, Incident], now: datetime) -> None:
     breached = {label for label, value in values.items() if alert.is_breached_by(value)}
     for label in breached:
-        standing.setdefault(label, Incident(began_at=now)).quiet_since = None
-    for label in standing.keys() - breached:
-        if standing[label].is_told:
-            standing[label].quiet_since = standing[label].quiet_since or now
+        by_label.setdefault(label, Incident(began_at=now)).quiet_since = None
+    for label in by_label.keys() - breached:
+        if by_label[label].is_told:
+            by_label[label].quiet_since = by_label[label].quiet_since or now
         else:
-            del standing[label]
+            del by_label[label]
 
 
-def _tell(alert: Alert, values: Mapping[str, float], standing: dict[str, Incident], now: datetime) -> None:
-    for label, incident in list(standing.items()):
+def _notify(alert: Alert, values: Mapping[str, float], by_label: dict[str, Incident], now: datetime) -> None:
+    for label, incident in list(by_label.items()):
         if not incident.is_told and now - incident.began_at >= alert.patience:
-            _tell_of_start(alert, label, incident, values[label])
+            _mail_alert(alert, label, incident, values[label])
             incident.is_told = True
         elif incident.quiet_since and now - incident.quiet_since >= RECOVERY:
-            _tell_of_end(alert, label, incident)
-            del standing[label]
+            _mail_recovery(alert, label, incident)
+            del by_label[label]
 
 
-def _tell_of_start(alert: Alert, label: str, incident: Incident, value: float) -> None:
+def _mail_alert(alert: Alert, label: str, incident: Incident, value: float) -> None:
     side = "above" if alert.operator == ">" else "below"
     lines = [
         f"Since:       {incident.began_at:%Y-%m-%d %H:%M} UTC",
@@ -93,7 +93,7 @@ def _tell_of_start(alert: Alert, label: str, incident: Incident, value: float) -
     send_to_staff(f"Alert: {_title(alert, label)}", "\n".join(lines), once=once)
 
 
-def _tell_of_end(alert: Alert, label: str, incident: Incident) -> None:
+def _mail_recovery(alert: Alert, label: str, incident: Incident) -> None:
     lasted = f"from {incident.began_at:%Y-%m-%d %H:%M} to {incident.quiet_since:%Y-%m-%d %H:%M} UTC"
     once = f"{alert.name} {label} {incident.began_at} ended"
     send_to_staff(f"Recovered: {_title(alert, label)}", f"{alert.name} lasted {lasted}.", once=once)

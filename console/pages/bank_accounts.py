@@ -44,7 +44,7 @@ def _announce_on_commit(company_id: str) -> None:
     transaction.on_commit(lambda: pending_events.publish(company_id), robust=True)
 
 
-_BLOCKING: dict[str, Any] = {"event": None, "tone": "danger", "atomic": True}
+_BLOCKING: dict[str, Any] = {"tone": "danger", "atomic": True}
 _BLOCK_EFFECT = (
     "The company's payments to or from this account are refused until the block is lifted. "
     "Those that are waiting are flagged, and fail when their time comes. What was collected for them is refunded."
@@ -69,7 +69,6 @@ def block_held_account(call: Call) -> Done:
 @action(
     "Lift the block",
     "The company can pay to and from this account again. Debiting it without a new authorization breaks Nacha's rules.",
-    event=None,
     role=Role.ADMINISTRATOR,
     atomic=True,
 )

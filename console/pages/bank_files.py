@@ -120,7 +120,6 @@ def _outcome_of(entry: FileEntry) -> str:
 @action(
     "Download",
     "It holds whole account numbers. Once you have it, SFTP leaves it alone. A bank that gets it twice pays twice.",
-    event=None,
     form=DownloadForm,
     applies=lambda file: file.state not in (AchFile.State.STAGED, AchFile.State.CANCELLED, AchFile.State.REJECTED),
 )
@@ -132,7 +131,6 @@ def download_file(call: Call) -> Done:
 @action(
     "The bank has it",
     "Starts the wait for its returns.",
-    event=None,
     applies=lambda file: file.state in _UNCONFIRMED,
     tone="primary",
 )
@@ -144,7 +142,6 @@ def confirm_file_sent(call: Call) -> Done:
 @action(
     "The bank never got it",
     "The file will be sent again. Say who at the bank confirmed this: if they are wrong, it is paid twice.",
-    event=None,
     applies=lambda file: file.state in _UNCONFIRMED,
     tone="danger",
 )
@@ -156,7 +153,6 @@ def confirm_file_not_received(call: Call) -> Done:
 @action(
     "The bank accepted it",
     "Records the bank's acknowledgement. The file settles once the time for returns has passed.",
-    event=None,
     form=FileActionForm,
     applies=lambda file: _may_be_at_bank(file) and not file.acknowledged_at,
 )
@@ -174,7 +170,6 @@ _AFTER_REJECTION = (
 @action(
     "The bank rejected it",
     f"No entry of this file went through, {_AFTER_REJECTION}",
-    event=None,
     form=FileActionForm,
     applies=_may_be_at_bank,
     tone="danger",
@@ -187,7 +182,6 @@ def reject_file(call: Call) -> Done:
 @action(
     "The bank rejected entries",
     f"The entries that you name did not go through, {_AFTER_REJECTION}",
-    event=None,
     form=RejectEntriesForm,
     applies=_may_be_at_bank,
     tone="danger",

@@ -76,7 +76,6 @@ def _has_aborted_replacements(batch: Batch) -> bool:
     "Approve",
     "Releases every held payment of this batch, or counts as the first approval of one that needs two. "
     "If any of them changes before you confirm, nothing is approved.",
-    event=None,
     form=BatchApprovalForm,
     applies=lambda batch: batch.status is BatchStatus.PENDING_APPROVAL,
     why_not=reviewing.why_not_approve_batch,
@@ -100,7 +99,6 @@ def approve_batch(call: Call) -> Done:
 @action(
     "Reject",
     "Aborts every held payment of this batch for good, and refunds what was collected. Its other payments go on.",
-    event=None,
     form=BatchReviewForm,
     applies=lambda batch: batch.status is BatchStatus.PENDING_APPROVAL,
     why_not=reviewing.why_not_decide,
@@ -119,7 +117,6 @@ def reject_batch(call: Call) -> Done:
 @action(
     "Submit",
     "Checks the draft again and sets its payments going.",
-    event=None,
     form=BatchActionForm,
     applies=lambda batch: batch.status is BatchStatus.DRAFT,
     tone="primary",
@@ -132,7 +129,6 @@ def submit_batch(call: Call) -> Done:
 @action(
     "Abort",
     "Stops, for good, every payment of this batch that has not gone to a provider.",
-    event=None,
     form=BatchActionForm,
     applies=aborting.has_stoppable_payments,
     tone="danger",
@@ -147,7 +143,6 @@ def abort_batch(call: Call) -> Done:
 @action(
     "Reschedule failures",
     "Pays these payments again, in one new batch. A payment is replaced at most once.",
-    event=None,
     form=BatchRescheduleForm,
     applies=replacement.has_failures_to_replace,
 )
@@ -158,7 +153,6 @@ def reschedule_batch(call: Call) -> Done:
 @action(
     "Reschedule aborted",
     "These replaced failed payments and were aborted, so their bills are unpaid. Pays them again, in one new batch.",
-    event=None,
     form=AbortedRescheduleForm,
     applies=_has_aborted_replacements,
 )

@@ -92,7 +92,7 @@ class CloseCaseForm(ActionForm):
 @action(
     "Close",
     "Takes the case off the queue and changes nothing else. Say how it was resolved.",
-    event="case.closed",
+    audited_as="case.closed",
     form=CloseCaseForm,
     applies=lambda case: case.closed_at is None,
     atomic=True,
@@ -181,9 +181,12 @@ class Cases(ModelSection):
         return [*_suggested_actions(request, item), *self.buttons(request, item)]
 
     def page(self, request: HttpRequest, item: Any) -> Page:
-        found = subjects.find(request, item.subject)
+        about = item.subject
+        if found := subjects.find(request, item.subject):
+            section, subject = found
+            about = cells.link(section.url(subject), section.name_of(subject))
         facts = {
-            "About": cells.link(found[0].url(found[1]), found[0].name_of(found[1])) if found else item.subject,
+            "About": about,
             "Company": item.company_name and company_link(item.company_id, item.company_name),
             "Opened": cells.moment(item.opened_at),
             "Closed": item.closed_at

@@ -47,7 +47,7 @@ def _setting_in_words(name: str, value: object) -> str:
 @action(
     "Add a channel",
     "It starts to carry payments within 2 seconds.",
-    event="channel.added",
+    audited_as="channel.added",
     form=ChannelForm,
     role=Role.ADMINISTRATOR,
     atomic=True,
@@ -60,7 +60,7 @@ def add_channel(call: Call) -> Done:
 @action(
     "Edit",
     "The change is in force within 2 seconds.",
-    event="channel.changed",
+    audited_as="channel.changed",
     form=ChannelForm,
     role=Role.ADMINISTRATOR,
     atomic=True,
@@ -81,7 +81,7 @@ def _set(call: Call, field: str, value: bool) -> Done:
     "Pause",
     "Nothing more is sent through it. New payments take another channel that can both collect and deliver them, or "
     "fail after an hour. Money that it collected waits for it. Transfers already sent are still followed.",
-    event="channel.paused",
+    audited_as="channel.paused",
     form=PauseForm,
     applies=lambda channel: not channel.paused,
     tone="danger",
@@ -94,7 +94,7 @@ def pause_channel(call: Call) -> Done:
 @action(
     "Resume",
     "It carries payments again.",
-    event="channel.resumed",
+    audited_as="channel.resumed",
     applies=lambda channel: channel.paused,
     tone="primary",
     atomic=True,
@@ -106,7 +106,7 @@ def resume_channel(call: Call) -> Done:
 @action(
     "Pin",
     "It is tried first, whatever its priority and health. Money that another bank collected stays with that bank.",
-    event="channel.pinned",
+    audited_as="channel.pinned",
     applies=lambda channel: not channel.pinned,
     atomic=True,
 )
@@ -117,7 +117,7 @@ def pin_channel(call: Call) -> Done:
 @action(
     "Unpin",
     "Priority and health decide again.",
-    event="channel.unpinned",
+    audited_as="channel.unpinned",
     applies=lambda channel: channel.pinned,
     atomic=True,
 )
@@ -128,7 +128,7 @@ def unpin_channel(call: Call) -> Done:
 @action(
     "Refresh",
     "Reads its settings afresh and tries the provider. If that answers, an open breaker closes.",
-    event="channel.refreshed",
+    audited_as="channel.refreshed",
 )
 def refresh_channel(call: Call) -> Done:
     memo.forget()
@@ -144,7 +144,6 @@ def refresh_channel(call: Call) -> Done:
 @action(
     "Cut files now",
     "Makes files of all waiting entries, without waiting for a cut-off.",
-    event=None,
     applies=lambda channel: channel.adapter == Channel.Adapter.NACHA and not channel.paused,
 )
 def cut_files(call: Call) -> Done:
@@ -154,7 +153,9 @@ def cut_files(call: Call) -> Done:
 def state_of(channel: Channel) -> str:
     if channel.paused:
         return "PAUSED"
-    return "BREAKER_OPEN" if breaker.health(channel.name).is_open else "PINNED" if channel.pinned else "HEALTHY"
+    if breaker.health(channel.name).is_open:
+        return "BREAKER_OPEN"
+    return "PINNED" if channel.pinned else "HEALTHY"
 
 
 def _rails(channel: Channel) -> str:

@@ -55,7 +55,7 @@ class CompanyForm(EditForm):
 @action(
     "Add a company",
     "It can do nothing until it has a key.",
-    event="company.created",
+    audited_as="company.created",
     form=CompanyForm,
     role=Role.ADMINISTRATOR,
     atomic=True,
@@ -69,7 +69,7 @@ def add_company(call: Call) -> Done:
 @action(
     "Edit",
     "Limits apply from now on. An empty limit means none.",
-    event="company.changed",
+    audited_as="company.changed",
     form=CompanyForm,
     role=Role.ADMINISTRATOR,
     atomic=True,
@@ -82,7 +82,6 @@ def change_company(call: Call) -> Done:
 @action(
     "Issue a key",
     "Whoever holds the key can act for this company.",
-    event=None,
     form=ApiKeyForm,
     role=Role.ADMINISTRATOR,
     atomic=True,
@@ -105,7 +104,6 @@ def issue_key(call: Call) -> Done:
 @action(
     "Revoke",
     "The key stops working within 2 seconds, for good.",
-    event=None,
     applies=keys.is_valid,
     role=Role.ADMINISTRATOR,
     tone="danger",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import accumulate
 from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse
@@ -34,7 +35,7 @@ _HOUR = timedelta(hours=1)
 _DAY = timedelta(days=1)
 # How many bars, and how long each is.
 _PERIODS = {"24 hours": (24, _HOUR), "7 days": (28, 6 * _HOUR), "30 days": (30, _DAY)}
-_NAMES = [
+_METRIC_NAMES = [
     *("provider_calls", "bookings", "webhook_deliveries", "mails"),
     *(f"{name}_{part}" for name in ("provider_seconds", "phase_seconds") for part in ("sum", "count", "bucket")),
 ]
@@ -65,7 +66,8 @@ class Chart(Block):
 class Metrics:
     def __init__(self, since: datetime) -> None:
         self._series = [
-            (series.name, dict(series.labels), total) for series, total in counters.sums(_NAMES, since=since).items()
+            (series.name, dict(series.labels), total)
+            for series, total in counters.sums(_METRIC_NAMES, since=since).items()
         ]
 
     def by(self, name: str, label: str, **fixed: str) -> Counter[str]:
@@ -80,9 +82,9 @@ class Metrics:
         buckets = self.by(f"{name}_bucket", "le", **fixed)
         if not (count := buckets.total()):
             return "", ""
-        seen = 0
         mean = self.by(f"{name}_sum", "", **fixed).total() / count
-        bound = next(bound for bound in metrics.BUCKETS if (seen := seen + buckets[str(bound)]) >= 0.95 * count)
+        running_counts = accumulate(buckets[str(bound)] for bound in metrics.BUCKETS)
+        bound = next(bound for bound, seen in zip(metrics.BUCKETS, running_counts, strict=True) if seen >= 0.95 * count)
         within = (
             f"over {cells.duration(metrics.BUCKETS[-2])}" if bound == metrics.BUCKETS[-1] else cells.duration(bound)
         )
@@ -93,7 +95,9 @@ def view(request: HttpRequest) -> HttpResponse:
     if not request.user.has_perm(f"console.{PERMISSION}"):
         page = Page("Dashboard", [], lead="Your groups do not include the dashboard. An administrator can change them.")
         return render_page(request, page)
-    period = request.GET.get("period", "") if request.GET.get("period") in _PERIODS else next(iter(_PERIODS))
+    period = request.GET.get("period", "")
+    if period not in _PERIODS:
+        period = "24 hours"
     count, step = _PERIODS[period]
     since = clock.now().replace(minute=0, second=0, microsecond=0) + _HOUR - count * step
     totals = Totals(since)
@@ -136,8 +140,6 @@ def _headline(totals: Totals, since: datetime) -> Tiles:
     paid = totals.count(Status.SETTLED)
     failed = totals.count(Status.FAILED)
     cases = Case.objects.filter(closed_at=None).count()
-    behind = (gauges.oldest_overdue_seconds.read() or {}).get("")
-    lag = "Unknown" if behind is None else cells.duration(behind) if behind >= 1 else "None"
     tiles = [
         Tile(
             "Paid",
@@ -154,9 +156,19 @@ def _headline(totals: Totals, since: datetime) -> Tiles:
             "bad" if failed else "",
         ),
         Tile("Open cases", f"{cases:,}", "waiting for a person", list_url(Case), "warn" if cases else ""),
-        Tile("Work overdue", lag, "how far workers are behind", tone="bad" if (behind or 0) > 60 else ""),
+        _overdue_tile(),
     ]
     return Tiles("", tiles)
+
+
+def _overdue_tile() -> Tile:
+    seconds = gauges.oldest_overdue_seconds.read_unlabelled()
+    note = "how far workers are behind"
+    if seconds is None:
+        return Tile("Work overdue", "Unknown", note)
+    return Tile(
+        "Work overdue", cells.duration(seconds) if seconds >= 1 else "None", note, tone="bad" if seconds > 60 else ""
+    )
 
 
 def _chart(

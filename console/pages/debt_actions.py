@@ -53,7 +53,6 @@ class CollectionForm(DebtActionForm):
 @action(
     "Collect",
     "Debits what is owed from the company's bank account. The company is told, and the debit can come back.",
-    event=None,
     form=CollectionForm,
     applies=debts.may_be_settled,
     tone="primary",
@@ -68,7 +67,6 @@ def collect_debt(call: Call) -> Done:
 @action(
     "Write off",
     "Takes what is owed as the operator's loss, out of the reserve. It cannot be collected afterwards.",
-    event=None,
     role=Role.ADMINISTRATOR,
     form=DebtActionForm,
     applies=debts.may_be_settled,
@@ -84,7 +82,6 @@ def write_off_debt(call: Call) -> Done:
 @action(
     "Reimburse again",
     "Sends back anew what was collected and is not owed, to the account that it came from.",
-    event=None,
     form=PaymentActionForm,
     applies=collecting.has_failed_reimbursement,
     tone="primary",

@@ -72,7 +72,6 @@ class FlagDefaultForm(FlagForm):
 @action(
     "Set a flag",
     "The company's own choice wins over the default. It is in force within 2 seconds.",
-    event=None,
     form=CompanyFlagForm,
     atomic=True,
 )
@@ -87,7 +86,6 @@ def set_company_flag(call: Call) -> Done:
 @action(
     "Set a flag's default",
     "Applies to every company that has made no choice of its own.",
-    event=None,
     form=FlagDefaultForm,
     role=Role.ADMINISTRATOR,
     atomic=True,

@@ -34,7 +34,6 @@ class EvidenceForm(AuthorizationForm):
 @action(
     "Add a funding source",
     "A card can be charged at once. A bank account must be verified before it can be debited.",
-    event=None,
     form=FundingSourceForm,
     role=Role.ADMINISTRATOR,
     atomic=True,
@@ -47,7 +46,6 @@ def add_funding_source(call: Call) -> Done:
 @action(
     "Disable",
     "Refuses new payments from this source for good, and declines those that are not yet being funded.",
-    event=None,
     applies=lambda source: source.disabled_at is None,
     tone="danger",
     atomic=True,
@@ -64,7 +62,6 @@ def _can_be_verified(source: FundingSource) -> bool:
 @action(
     "Enter the deposits",
     "Verifies the account if these are the amounts that its holder saw. A wrong pair uses up one of three tries.",
-    event=None,
     form=DepositAmountsForm,
     applies=lambda source: _can_be_verified(source) and source.verification == Verification.PENDING,
 )
@@ -77,7 +74,6 @@ def enter_deposit_amounts(call: Call) -> Done:
 @action(
     "Verify by other evidence",
     "Lets the company debit this account, on your word that it is theirs and that its holder has authorized debits.",
-    event=None,
     form=EvidenceForm,
     role=Role.ADMINISTRATOR,
     applies=_can_be_verified,

@@ -56,7 +56,6 @@ class DepositForm(ActionForm):
 @action(
     "Record the reserve",
     "Records the operator's own money as put into a channel's account, or taken out. Move it at the bank first.",
-    event=None,
     form=DepositForm,
     role=Role.ADMINISTRATOR,
 )

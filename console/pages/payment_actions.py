@@ -66,7 +66,6 @@ class ReplayMessageForm(ActionForm):
 @action(
     "Approve",
     "Releases this payment, to be paid as shown here. If it needs two approvers, the second releases it.",
-    event=None,
     form=PaymentApprovalForm,
     applies=lambda payment: payment.awaits_approval,
     why_not=reviewing.why_not_approve_payment,
@@ -88,7 +87,6 @@ def approve_payment(call: Call) -> Done:
 @action(
     "Reject",
     "Aborts this payment for good. The vendor is not paid, and whatever was collected is refunded.",
-    event=None,
     form=PaymentReviewForm,
     applies=lambda payment: payment.awaits_approval,
     why_not=reviewing.why_not_reject_payment,
@@ -109,7 +107,6 @@ def reject_payment(call: Call) -> Done:
 @action(
     "Abort",
     "Stops this payment for good, before any money moves.",
-    event=None,
     form=PaymentActionForm,
     applies=lambda payment: aborting.decide_for(payment) is Verdict.ABORT,
     tone="danger",
@@ -130,7 +127,6 @@ def _replace(call: Call, create: Callable[[UsedIdempotencyKey], Accepted]) -> Do
 @action(
     "Reschedule",
     "Pays the same bills again, as a new payment. A payment is replaced at most once.",
-    event=None,
     form=RescheduleForm,
     applies=lambda payment: replacement.why_not_reschedule(payment) is None,
     tone="primary",
@@ -147,7 +143,6 @@ def reschedule_payment(call: Call) -> Done:
     "Reissue",
     "Pays the same bills as a new payment, which is collected afresh. Unless it was aborted or its check stopped, "
     "first correct the vendor's details, or choose another source or method.",
-    event=None,
     form=ReissueForm,
     applies=lambda payment: replacement.why_not_reissue(payment) is None,
     tone="primary",
@@ -162,7 +157,6 @@ def reissue_payment(call: Call) -> Done:
 @action(
     "Recall",
     "Stops the payment before it reaches the vendor. The company is refunded once the funding hold ends.",
-    event=None,
     form=PaymentActionForm,
     applies=recall.can_recall,
     tone="danger",
@@ -177,7 +171,7 @@ def recall_payment(call: Call) -> Done:
 @action(
     "Ask the provider again",
     "Asks about each of the payment's transfers now, and acts on the answer.",
-    event="payment.asked_again",
+    audited_as="payment.asked_again",
     form=PaymentActionForm,
     applies=lambda payment: any(map(status_sync.can_still_change, payment.transfers)),
 )
@@ -192,7 +186,6 @@ def ask_again(call: Call) -> Done:
     "Only for a transfer that the provider cannot report on. Your word is acted on until the provider says otherwise: "
     "if it is wrong, money can be paid twice, or paid out without having been collected. An entry that has not been "
     "sent is cancelled. The company can read your reason.",
-    event=None,
     form=TransferOutcomeForm,
     applies=lambda payment: payment.open_transfer is not None,
     tone="danger",
@@ -210,7 +203,6 @@ def resolve_transfer(call: Call) -> Done:
 @action(
     "Refund again",
     "Sends the company's refund anew, to the account or card that paid. The company can read your reason.",
-    event=None,
     form=PaymentActionForm,
     applies=consequences.has_failed_refund,
     tone="primary",
@@ -223,7 +215,6 @@ def refund_again(call: Call) -> Done:
 @action(
     "Book again",
     "Compares QuickBooks with this payment and puts it right. The entry is looked up first, so it is never doubled.",
-    event=None,
     form=PaymentActionForm,
     applies=lambda payment: payment.concerns_books,
 )
@@ -235,7 +226,6 @@ def book_again(call: Call) -> Done:
 @action(
     "Replay a message",
     "Sends a webhook or mail about this payment again. A mail that is no longer true is skipped.",
-    event=None,
     form=ReplayMessageForm,
     applies=lambda payment: not payment.is_imported,
 )

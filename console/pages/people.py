@@ -34,7 +34,6 @@ class InvitationForm(ActionForm):
 @action(
     "Invite a person",
     "They get a link to the portal by mail, and can then act for this company.",
-    event=None,
     form=InvitationForm,
     role=Role.ADMINISTRATOR,
     atomic=True,
@@ -49,7 +48,6 @@ def invite_person(call: Call) -> Done:
     "Reset login",
     "For a lost phone, so be sure who is asking. Their password and authenticator stop working, for every company "
     "that they belong to, and they get a link by mail to start again.",
-    event=None,
     applies=lambda member: not member.removed_at,
     role=Role.ADMINISTRATOR,
     tone="danger",
@@ -64,7 +62,6 @@ def reset_login(call: Call) -> Done:
 @action(
     "Remove",
     "Their access to this company ends at once.",
-    event=None,
     applies=lambda member: not member.removed_at,
     role=Role.ADMINISTRATOR,
     tone="danger",
@@ -76,7 +73,9 @@ def remove_person(call: Call) -> Done:
 
 
 def _state(member: Membership) -> str:
-    return cells.badge("REMOVED" if member.removed_at else "ACTIVE" if member.joined_at else "INVITED")
+    if member.removed_at:
+        return cells.badge("REMOVED")
+    return cells.badge("ACTIVE" if member.joined_at else "INVITED")
 
 
 class People(ModelSection):

@@ -48,7 +48,6 @@ _CONNECTING = (
 @action(
     "Connect QuickBooks",
     _CONNECTING,
-    event=None,
     applies=lambda company: Connection.find(company.id) is None,
     role=Role.ADMINISTRATOR,
 )
@@ -56,7 +55,7 @@ def connect_quickbooks(call: Call) -> Done:
     return _consent_page(call, call.target.id)
 
 
-@action("Connect again", _CONNECTING, event=None, role=Role.ADMINISTRATOR)
+@action("Connect again", _CONNECTING, role=Role.ADMINISTRATOR)
 def reconnect_quickbooks(call: Call) -> Done:
     return _consent_page(call, call.target.company_id)
 
@@ -64,7 +63,6 @@ def reconnect_quickbooks(call: Call) -> Done:
 @action(
     "Map accounts",
     "Says which QuickBooks accounts payments are booked to from now on. Bookings that waited for one then go on.",
-    event=None,
     form=MappingForm,
     applies=_is_usable,
 )
@@ -77,7 +75,6 @@ def map_quickbooks_accounts(call: Call) -> Done:
     "Add its vendors",
     "Adds each active QuickBooks vendor that the company lacks, with its name and mail address. "
     "Each needs a bank account or an address before it can be paid.",
-    event=None,
     applies=_is_usable,
     role=Role.ADMINISTRATOR,
 )
@@ -89,7 +86,6 @@ def import_quickbooks_vendors(call: Call) -> Done:
 @action(
     "Link a vendor",
     "Says that two vendors with different names are one, so that its bills are paid to it and booked against it.",
-    event=None,
     form=VendorLinkForm,
     applies=_is_usable,
     role=Role.ADMINISTRATOR,
@@ -102,7 +98,6 @@ def link_quickbooks_vendor(call: Call) -> Done:
 @action(
     "Pay open bills",
     "Makes one payment for each vendor, with credits netted. Nothing is paid until you confirm the preview.",
-    event=None,
     form=OpenBillsForm,
     applies=_is_usable,
     tone="primary",
@@ -115,7 +110,6 @@ def pay_open_bills(call: Call) -> Done:
     "Sync and book again",
     "Reads QuickBooks now, and asks again for the company's bookings that need attention. "
     "Those whose bill was entered late are left, to be decided one by one.",
-    event=None,
     applies=_is_usable,
 )
 def sync_quickbooks(call: Call) -> Done:
@@ -126,7 +120,6 @@ def sync_quickbooks(call: Call) -> Done:
 @action(
     "Disconnect",
     "Forgets the tokens. Nothing is booked until the company connects again.",
-    event=None,
     applies=lambda connection: connection.state != Connection.State.DISCONNECTED,
     role=Role.ADMINISTRATOR,
     tone="danger",

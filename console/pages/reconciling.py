@@ -36,7 +36,7 @@ class ReconcileForm(ActionForm):
             )
             for run in AuditEntry.objects.filter(subject=_SUBJECT).order_by("-pk")[:5]
         ]
-        age = (gauges.last_reconciliation_age_seconds.read() or {}).get("")
+        age = gauges.last_reconciliation_age_seconds.read_unlabelled()
         note = "" if age is None else f"The last complete nightly run was {cells.duration(age)} ago."
         headings = ["When", "Who", "Compared", "Differences", "Not checked"]
         return [Table("Earlier runs from here", headings, rows, note=note)]
@@ -45,7 +45,6 @@ class ReconcileForm(ActionForm):
 @action(
     "Reconcile now",
     "Compares our payments and ledger with the providers and QuickBooks, and opens a case for each difference.",
-    event=None,
     form=ReconcileForm,
 )
 def reconcile(call: Call) -> Done:

@@ -30,7 +30,6 @@ _COMPLETED = "COMPLETED"
 @action(
     "Make a template",
     "Pays the same vendors the same amounts on a schedule. Each date becomes a batch, with the usual approvals.",
-    event=None,
     form=TemplateForm,
 )
 def make_template(call: Call) -> Done:
@@ -41,7 +40,6 @@ def make_template(call: Call) -> Done:
 @action(
     "Pause",
     "No batch is made until it is resumed.",
-    event=None,
     applies=lambda template: template.status == Status.ACTIVE and not template.is_completed,
 )
 def pause_template(call: Call) -> Done:
@@ -52,7 +50,6 @@ def pause_template(call: Call) -> Done:
 @action(
     "Resume",
     "It goes on from its next date. Dates that passed meanwhile are not paid.",
-    event=None,
     applies=lambda template: template.status == Status.PAUSED,
     tone="primary",
 )
@@ -66,7 +63,6 @@ def resume_template(call: Call) -> Done:
 @action(
     "Cancel for good",
     "It makes no more batches. Those already made go on.",
-    event=None,
     applies=lambda template: template.status != Status.CANCELLED and not template.is_completed,
     tone="danger",
 )

@@ -39,7 +39,6 @@ def _returns_table(title: str, lines: Sequence[Any], **options: Any) -> Table:
 @action(
     "Upload a return file",
     "Applies the bank's returns, notifications of change or acknowledgement. Uploading a file again changes nothing.",
-    event=None,
     form=ReturnFileForm,
     tone="primary",
 )
@@ -57,7 +56,7 @@ def upload_return_file(call: Call) -> Done:
 @action(
     "Download",
     "It is as the bank sent it, and may hold whole account numbers.",
-    event="file.downloaded",
+    audited_as="file.downloaded",
     applies=lambda file: bool(file.fault or file.finding),
 )
 def download_return_file(call: Call) -> Done:

@@ -54,7 +54,7 @@ class SettingsForm(EditForm):
 @action(
     "Edit",
     "A change is in force within 2 seconds. If a shorter TTL would expire payments, you are first told how many.",
-    event="settings.changed",
+    audited_as="settings.changed",
     form=SettingsForm,
     role=Role.ADMINISTRATOR,
     atomic=True,

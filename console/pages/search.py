@@ -11,7 +11,7 @@ from companies.models import Company
 from company_forms import cells
 from company_forms.blocks import Block, Link, Table
 from console.kit.links import list_url, payments_url, row_link, row_url
-from console.kit.matching import matches
+from console.kit.matching import clean_query, matches
 from console.kit.pages import Page, render_page
 from console.pages import subjects
 from console.pages.payment_tables import payment_table
@@ -32,7 +32,7 @@ _HELP = (
 
 
 def view(request: HttpRequest) -> HttpResponse:
-    query = "".join(filter(str.isprintable, " ".join(request.GET.get("q", "")[:200].split())))
+    query = clean_query(request.GET.get("q", "")[:200])
     if found := subjects.find_by_id(request, query):
         section, item = found
         return redirect(section.url(item))
@@ -46,10 +46,10 @@ def view(request: HttpRequest) -> HttpResponse:
     ):
         if query and request.user.has_perm(f"console.view_{permission}") and (table := find(query)).rows:
             blocks.append(table)
-    lead = "" if blocks else f"Nothing matches “{query}”. {_HELP}" if query else _HELP
+    lead = f"Nothing matches “{query}”. {_HELP}" if query else _HELP
     may_audit = query and request.user.has_perm("console.view_core_auditentry")
     buttons = [Link("Search the audit trail", list_url(AuditEntry, q=query))] if may_audit else []
-    page = Page("Search", blocks, lead=lead, buttons=buttons)
+    page = Page("Search", blocks, lead="" if blocks else lead, buttons=buttons)
     return render_page(request, page, query=query)
 
 

@@ -115,7 +115,7 @@ def _can_enrol(user: User) -> bool:
 @action(
     "Add a user",
     "In live mode you are shown a link to give them, with which they set up an authenticator.",
-    event="user.added",
+    audited_as="user.added",
     form=NewUserForm,
     **_ADMINISTERING,
 )
@@ -127,7 +127,7 @@ def add_user(call: Call) -> Done:
     return Done("The user is added.", row_url(User, user.pk), _subject(user), call.form.changes(), link_page)
 
 
-@action("Edit", "The change applies from their next page.", event="user.changed", form=UserForm, **_ADMINISTERING)
+@action("Edit", "The change applies from their next page.", audited_as="user.changed", form=UserForm, **_ADMINISTERING)
 def change_user(call: Call) -> Done:
     if call.target.pk == call.request.user.pk and {"groups", "is_active"} & set(call.form.changed_data):
         raise Forbidden("OWN_ACCESS", "Another administrator must change your own access.")
@@ -142,7 +142,7 @@ def change_user(call: Call) -> Done:
 @action(
     "Set a password",
     "They are logged out everywhere.",
-    event="user.password_set",
+    audited_as="user.password_set",
     form=SetPasswordForm,
     **_ADMINISTERING,
 )
@@ -155,7 +155,7 @@ def set_password(call: Call) -> Done:
 @action(
     "Issue an enrolment link",
     "With it and their password they set up an authenticator. Any earlier link stops working.",
-    event="user.enrolment_link_issued",
+    audited_as="user.enrolment_link_issued",
     applies=lambda user: _can_enrol(user) and not django_otp.user_has_device(user),
     tone="primary",
     **_ADMINISTERING,
@@ -167,7 +167,7 @@ def issue_enrolment_link(call: Call) -> Done:
 @action(
     "Reset authenticator",
     "For a lost phone. They are logged out, and you are shown a link to set up a new one, so be sure who is asking.",
-    event="user.totp_reset",
+    audited_as="user.totp_reset",
     applies=lambda user: _can_enrol(user) and django_otp.user_has_device(user),
     tone="danger",
     **_ADMINISTERING,
@@ -177,7 +177,10 @@ def reset_authenticator(call: Call) -> Done:
 
 
 @action(
-    "Unlock", "Forgets their failed logins, so that they can try again now.", event="user.unlocked", **_ADMINISTERING
+    "Unlock",
+    "Forgets their failed logins, so that they can try again now.",
+    audited_as="user.unlocked",
+    **_ADMINISTERING,
 )
 def unlock_user(call: Call) -> Done:
     lift_lock_out(username=call.target.username)
@@ -188,7 +191,7 @@ def unlock_user(call: Call) -> Done:
 @action(
     "Add a group",
     "For a mix of permissions that the three built-in groups lack.",
-    event="group.added",
+    audited_as="group.added",
     form=GroupForm,
     **_ADMINISTERING,
 )
@@ -200,7 +203,7 @@ def add_group(call: Call) -> Done:
 @action(
     "Edit",
     "The change applies to all its members.",
-    event="group.changed",
+    audited_as="group.changed",
     form=GroupForm,
     applies=lambda group: group.name not in _BUILT_IN,
     **_ADMINISTERING,

@@ -40,7 +40,6 @@ class SweepActionForm(ActionForm):
 @action(
     "Stop the sweep",
     "No payment of any company expires until the sweep is started again. Aborts already queued are stopped too.",
-    event=None,
     applies=lambda _: kill_switch.sweep_is_enabled(),
     tone="danger",
 )
@@ -52,7 +51,6 @@ def stop_sweep(call: Call) -> Done:
 @action(
     "Start the sweep",
     "Every payment that has been pending for longer than the TTL expires at the next run. A dry run lists them.",
-    event=None,
     form=SweepActionForm,
     applies=lambda _: not kill_switch.sweep_is_enabled(),
     tone="primary",
@@ -62,7 +60,7 @@ def start_sweep(call: Call) -> Done:
     return Done("The sweep is on again.")
 
 
-@action("Dry run", "Lists what a sweep would expire now, and changes nothing.", event=None)
+@action("Dry run", "Lists what a sweep would expire now, and changes nothing.")
 def dry_run_sweep(call: Call) -> Done:
     return _sweep(call, dry_run=True)
 
@@ -70,7 +68,6 @@ def dry_run_sweep(call: Call) -> Done:
 @action(
     "Run now",
     "Expires, for good, every payment that has been pending for longer than the TTL.",
-    event=None,
     form=SweepActionForm,
     applies=lambda _: kill_switch.sweep_is_enabled(),
 )

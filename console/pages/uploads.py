@@ -10,7 +10,6 @@ from payments.models import Vendor
 @action(
     "Upload a bill run",
     "Makes one payment for each vendor, with credits netted. Nothing is paid until you confirm the preview.",
-    event=None,
     form=BillRunForm,
     tone="primary",
 )
@@ -21,7 +20,6 @@ def upload_bill_run(call: Call) -> Done:
 @action(
     "Import vendors",
     "Adds and updates the file's vendors, all or none. Nothing is stored until you confirm the preview.",
-    event=None,
     form=VendorListForm,
     role=Role.ADMINISTRATOR,
 )

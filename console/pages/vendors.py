@@ -17,7 +17,7 @@ from payments.services import vendors
 from payments.store import blocks
 
 
-@action("Add a vendor", "The company can pay it at once.", event=None, form=VendorForm, role=Role.ADMINISTRATOR)
+@action("Add a vendor", "The company can pay it at once.", form=VendorForm, role=Role.ADMINISTRATOR)
 def add_vendor(call: Call) -> Done:
     vendor = vendors.save(call.caller(call.target.id), None, **call.form.details)
     return Done("The vendor is added.", row_url(Vendor, vendor.id))
@@ -27,7 +27,6 @@ def add_vendor(call: Call) -> Done:
     "Edit",
     "A new bank account holds the payments that go to it, and a new name or address the checks, until someone "
     "else approves them. The company is told, and so is the vendor, at the mail address that it had before.",
-    event=None,
     form=VendorForm,
     atomic=True,
 )

@@ -1,7 +1,7 @@
 """The webhook endpoints of companies and of the operator, and what was delivered to them."""
 
 import re
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from django import forms
 from django.http import HttpRequest
@@ -33,7 +33,6 @@ def _is_enabled(endpoint: WebhookEndpoint) -> bool:
 @action(
     "Replay",
     "Sends this event again, with the same id.",
-    event=None,
     form=ReplayDeliveryForm,
     applies=_is_enabled,
 )
@@ -45,7 +44,6 @@ def replay_webhook(call: Call) -> Done:
 @action(
     "Replay undelivered",
     "Sends again, now, whatever has failed or waits for a retry.",
-    event=None,
     applies=_is_enabled,
 )
 def replay_undelivered(call: Call) -> Done:
@@ -55,7 +53,6 @@ def replay_undelivered(call: Call) -> Done:
 @action(
     "Enable",
     "Events are delivered to it again.",
-    event=None,
     applies=lambda endpoint: endpoint.disabled_at,
     tone="primary",
     atomic=True,
@@ -68,7 +65,6 @@ def enable_endpoint(call: Call) -> Done:
 @action(
     "Delete",
     "Whatever is still to be delivered to it is dropped.",
-    event=None,
     role=Role.ADMINISTRATOR,
     tone="danger",
     atomic=True,
@@ -79,8 +75,7 @@ def delete_endpoint(call: Call) -> Done:
 
 
 def _host(endpoint: WebhookEndpoint) -> str:
-    # The rest of a URL can hold a token.
-    return urlsplit(endpoint.url).netloc
+    return endpoints.host_of(endpoint.url)
 
 
 def _owner(endpoint: WebhookEndpoint) -> str:

@@ -64,7 +64,9 @@ class ExternalRecord(msgspec.Struct, frozen=True, array_like=True):
         return Discrepancy(kind=kind, source=self.source, detail=f"{self} {detail}.", **known)
 
     def __str__(self) -> str:
-        what = self.key.kind.lower() if self.key else "transaction" if self.source == BOOKS else "transfer"
+        what = "transaction" if self.source == BOOKS else "transfer"
+        if self.key:
+            what = self.key.kind.lower()
         return f"{self.source} has {what} {self.reference} of {format_cents(self.amount_cents)}"
 
 

@@ -122,14 +122,14 @@ class _Run:
         for source in doubted:
             # A return that the provider has only just announced is news on its way, and no discrepancy.
             if source.company_id is None:
-                sources.take_unread_news(source.name, self._since, self._sheet.suspects_reference)
+                sources.take_unread_news(source.name, self._since, self._sheet.has_suspect_with_reference)
         self._list(doubted)
         for group in self._sheet.suspect_groups():
             for found in filter(self._sheet.is_suspect, self._compare(group)[1]):
                 self._report(found)
 
     def _list(self, wanted: Sequence[Source]) -> None:
-        self._sheet.clear_items()
+        self._sheet.clear_records()
         self._listed.clear()
         if failed := dict(self._try_listing(wanted)):
             time.sleep(_RETRY_PAUSE_SECONDS)

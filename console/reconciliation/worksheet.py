@@ -28,9 +28,7 @@ class Worksheet:
         self._database.close()
 
     def add_payments(self, payment_ids: Iterable[str]) -> None:
-        self._database.executemany(
-            "INSERT OR IGNORE INTO subjects VALUES (?)", ((payment_id,) for payment_id in payment_ids)
-        )
+        self._database.executemany("INSERT OR IGNORE INTO subjects VALUES (?)", zip(payment_ids))
 
     def add_records(self, records: Iterable[ExternalRecord]) -> None:
         """Add all the records or, if their source breaks off, none."""
@@ -45,7 +43,7 @@ class Worksheet:
         rows = self._database.execute("SELECT record FROM records WHERE subject = ?", (subject,))
         return [msgspec.msgpack.decode(record, type=ExternalRecord) for (record,) in rows]
 
-    def clear_items(self) -> None:
+    def clear_records(self) -> None:
         self._database.execute("DELETE FROM records")
 
     def add_suspects(self, found: Iterable[Discrepancy]) -> None:
@@ -55,7 +53,7 @@ class Worksheet:
         )
         self._database.executemany("INSERT OR IGNORE INTO suspects VALUES (?, ?, ?)", rows)
 
-    def suspects_reference(self, reference: str) -> bool:
+    def has_suspect_with_reference(self, reference: str) -> bool:
         return self._database.execute("SELECT 1 FROM suspects WHERE reference = ?", (reference,)).fetchone() is not None
 
     def is_suspect(self, found: Discrepancy) -> bool:
