@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
-from itertools import islice
 from typing import Any
 
 from django import forms
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models.fields.json import KT
 
 from company_forms import cells, pickers
 from company_forms.base import checked_as
@@ -134,13 +135,25 @@ def payees_of(payments: Sequence[Mapping[str, Any]], **options: Any) -> Table:
     return Table("Pays", ["Vendor", "Amount>", "By", "From"], rows, **options)
 
 
+def for_list(templates: QuerySet[RecurringTemplate]) -> QuerySet[RecurringTemplate]:
+    """Read only the first vendor's name of each template's payments, for `payees_in_words`."""
+    name = Vendor.objects.filter(pk=OuterRef("first_vendor_id")).values("name")
+    with_id = templates.defer("payments").alias(first_vendor_id=KT("payments__0__vendorId"))
+    return with_id.annotate(first_vendor=Subquery(name))
+
+
+def payees_in_words(template: Any) -> str:
+    others = template.payment_count - 1
+    return f"{template.first_vendor} and {others:,} more" if others else str(template.first_vendor)
+
+
 def template_badge(template: RecurringTemplate) -> str:
-    return cells.badge("COMPLETED" if template.is_completed else template.status)
+    return cells.badge(template.shown_status)
 
 
 def upcoming_dates(template: RecurringTemplate) -> Table:
-    dates = islice(template.schedule.dates(template.next_number), _DATES_SHOWN if template.due_at else 0)
+    dates = template.upcoming_dates(_DATES_SHOWN)
     today = template.company.today()
-    rows = [(str(nominal), str(max(template.pay_date_for(nominal), today))) for _, nominal in dates]
+    rows = [(str(nominal), str(max(template.pay_date_for(nominal), today))) for nominal in dates]
     note = "A bank debit moves to the banking day before a weekend or holiday." if rows else ""
     return Table("Next dates", ["Date", "Funding starts"], rows, note=note)

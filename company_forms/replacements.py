@@ -10,7 +10,10 @@ from company_forms import cells, pickers
 from company_forms.base import ActionForm
 from company_forms.blocks import Facts
 from company_forms.fields import choices
+from company_forms.vendors import account_in_words
+from core.money import format_cents
 from core.problems import PreconditionFailed
+from core.words import counted
 from payments.domain import replacement
 from payments.domain.payment import Payment
 from payments.domain.states import DeliveryMethod, Phase
@@ -63,9 +66,7 @@ class RescheduleForm(ReplacementForm):
     def destination(self, vendor_link: str) -> Facts:
         vendor = self.vendor
         before = self.target.payee.account
-        account = (
-            vendor.last4 and f"{cells.words(vendor.account_type)}, ending {vendor.last4} at {vendor.routing_number}"
-        )
+        account = vendor.last4 and f"{account_in_words(vendor)} at {vendor.routing_number}"
         if before and account:
             is_same = before.fingerprint == vendor.fingerprint
             account = cells.noted(account, "The same as before" if is_same else f"Before, one ending {before.last4}")
@@ -88,6 +89,7 @@ class ReissueForm(RescheduleForm):
 
 class BatchRescheduleForm(ReplacementForm):
     phase = Phase.FAILED
+    when_empty = "Trying again cannot mend these failures, or they have been replaced. See each payment's page."
     # So that a payment which fails while the form is open is not paid unseen.
     payment_ids = forms.CharField(widget=forms.HiddenInput, required=False)
 
@@ -99,6 +101,10 @@ class BatchRescheduleForm(ReplacementForm):
 
     def replaced(self) -> Sequence[Payment]:
         return self.eligible
+
+    def total_in_words(self) -> str:
+        cents = sum(payment.amount_cents for payment in self.eligible)
+        return f"{counted(len(self.eligible), 'payment')}, {format_cents(cents)} in all"
 
     def clean(self) -> None:
         self.chosen = self.cleaned_data.pop("payment_ids", "").split()

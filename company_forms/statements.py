@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date
+from typing import NamedTuple
 
 from django import forms
 from django.http import HttpResponse
@@ -35,7 +36,29 @@ class PeriodForm(forms.Form):
         return first_day or last_day.replace(day=1), last_day
 
 
-def summary(part: Part, totals: Totals | None) -> Tiles:
+class Statement(NamedTuple):
+    first_day: date
+    last_day: date
+    summary: Tiles
+    lines: Table
+    next_cursor: int | None
+    has_totals: bool
+
+
+def read_statement(company: Company, form: PeriodForm, payment_url: Callable[[str], str], *, add_up: bool) -> Statement:
+    """Return one page of it. Totals of a longer period take reading all of it, so they wait for `add_up`."""
+    first_day, last_day = form.period(company)
+    part = statements.read_part(company, first_day, last_day, cursor=form.cleaned_data["cursor"])
+    totals = None
+    if part.is_whole:
+        totals = statements.totals_of(part.lines)
+    elif add_up:
+        totals = statements.build(company, first_day, last_day).totals
+    lines = _lines_table(company, part, payment_url)
+    return Statement(first_day, last_day, _summary(part, totals), lines, part.next_cursor, totals is not None)
+
+
+def _summary(part: Part, totals: Totals | None) -> Tiles:
     tiles = [Tile("In transit at the start", format_cents(part.opening_cents))]
     if totals:
         tiles += [
@@ -47,7 +70,7 @@ def summary(part: Part, totals: Totals | None) -> Tiles:
     return Tiles("", [*tiles, Tile("In transit at the end", format_cents(part.closing_cents))])
 
 
-def lines_table(company: Company, part: Part, payment_url: Callable[[str], str]) -> Table:
+def _lines_table(company: Company, part: Part, payment_url: Callable[[str], str]) -> Table:
     rows = []
     in_transit = part.brought_forward_cents
     for line in part.lines:

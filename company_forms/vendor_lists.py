@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from company_forms import cells
 from company_forms.blocks import Block, Table, Tile, Tiles
 from company_forms.uploads import UploadForm
+from company_forms.vendors import account_in_words
 from core.words import counted
 from payments.models import Vendor
 from payments.services import vendor_announcements, vendor_history, vendor_lists
@@ -81,9 +82,7 @@ def _named(vendor: Vendor) -> tuple[str, str]:
 
 
 def _account_of(vendor: Vendor) -> str:
-    return vendor.last4 and cells.noted(
-        f"{cells.words(vendor.account_type)}, ending {vendor.last4}", vendor.routing_number
-    )
+    return vendor.last4 and cells.noted(account_in_words(vendor), vendor.routing_number)
 
 
 def _in_words(changes: Mapping[str, Mapping[str, object]]) -> list[tuple[str, str]]:

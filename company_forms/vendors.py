@@ -7,12 +7,13 @@ from django import forms
 from django.db import transaction
 
 from companies.access import Caller
+from company_forms import cells
 from company_forms.base import ActionForm, checked_as
 from company_forms.editing import fingerprint_in_words
 from company_forms.fields import SecretField, choices
 from core import audit
 from payments.api.vendors import NewVendor
-from payments.models import Vendor
+from payments.models import AccountHolder, Vendor
 from payments.services import vendor_announcements, vendor_history, vendors
 
 _ADDRESS = ("line1", "line2", "city", "state", "postalCode")
@@ -86,3 +87,8 @@ def unapproved_edits(vendor: Vendor) -> Iterator[str]:
     if vendor.payee_awaits_approval:
         editors = " and ".join(map(audit.name_of, vendor.payee_changed_by))
         yield f"{editors} changed its name or address, so its checks are held until one is approved."
+
+
+def account_in_words(holder: AccountHolder) -> str:
+    """Empty if the vendor or funding source has no bank account."""
+    return f"{cells.words(holder.account_type)}, ending {holder.last4}" if holder.last4 else ""

@@ -1,5 +1,6 @@
 from datetime import date
 from functools import partial
+from itertools import islice
 
 from django.db import models
 
@@ -84,6 +85,14 @@ class RecurringTemplate(models.Model):
         if self.status != self.Status.ACTIVE or self.due_at:
             return False
         return all(occurrence.outcome != Occurrence.Outcome.DUE for occurrence in self.occurrences.all())
+
+    @property
+    def shown_status(self) -> str:
+        return "COMPLETED" if self.is_completed else self.status
+
+    def upcoming_dates(self, limit: int) -> list[date]:
+        """Return the next nominal dates. A template that is not active has none."""
+        return [nominal for _, nominal in islice(self.schedule.dates(self.next_number), limit)] if self.due_at else []
 
     def pay_date_for(self, nominal: date) -> date:
         """Return the day on which the first payments of an occurrence start."""

@@ -8,13 +8,14 @@ from payments.domain import approving, blocks
 from payments.domain.batch import Batch
 from payments.domain.bill_numbers import is_damaged
 from payments.domain.payment import Payment
-from payments.domain.states import HoldReason
+from payments.domain.states import AWAITING_APPROVAL, HoldReason
 from payments.domain.value_objects import Bill, TimelineEntry
 from payments.queries import edit_history, wording
 from payments.queries.edit_history import Edits
 from payments.queries.matches import Match, overpayment_in_words, read_matches
 from payments.queries.presentation import approvals_needed
 from payments.services.approvers import Approver, may_decide
+from payments.store.payments import load_payments
 
 # Of one payment's findings, and of its other bills.
 _MOST_FINDINGS = 10
@@ -78,13 +79,20 @@ def reviews_of(caller: Caller, batches: Mapping[str, Batch], payments: Sequence[
             approvals=approving.approvals(payment),
             approvals_needed=approvals_needed(payment),
             may_decide=may_decide(caller, batches[payment.batch_id]),
-            obstacle=obstacle(approver, payment),
+            obstacle=_obstacle(approver, payment),
         )
         for payment in payments
     ]
 
 
-def obstacle(approver: Approver, payment: Payment) -> str:
+def routine_ids(caller: Caller, batch: Batch, *, besides: Sequence[str]) -> list[str]:
+    """Return the held payments that may be approved unseen. Any with evidence needs a page that shows it."""
+    approver = Approver(caller)
+    others = load_payments(sorted(set(batch.payment_ids(AWAITING_APPROVAL)).difference(besides)))
+    return [held.id for held in others if is_routine(held) and not _obstacle(approver, held)]
+
+
+def _obstacle(approver: Approver, payment: Payment) -> str:
     if refusal := approver.why_not(payment):
         return refusal.detail.replace(payment.id, "this payment")
     return "An account that it needs is blocked, so it cannot be approved." if blocks.warnings(payment) else ""

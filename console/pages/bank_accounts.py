@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from company_forms import cells
 from company_forms.base import checked_as
 from company_forms.blocks import Facts, Link
-from company_forms.vendors import BankAccountForm
+from company_forms.vendors import BankAccountForm, account_in_words
 from console.kit.actions import Call, Done, Role, action
 from console.kit.links import list_url, row_link, row_url
 from console.kit.model_sections import ModelSection, column
@@ -81,7 +81,7 @@ def lift_block(call: Call) -> Done:
 def account_facts(holder: AccountHolder) -> dict[str, object]:
     return {
         "Routing number": holder.routing_number,
-        "Account": holder.last4 and f"{cells.words(holder.account_type)}, ending {holder.last4}",
+        "Account": account_in_words(holder),
         "Added": cells.moment(holder.created_at),
     }
 

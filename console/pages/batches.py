@@ -56,10 +56,7 @@ class BatchActionForm(ActionForm):
 
 class BatchRescheduleForm(replacements.BatchRescheduleForm):
     def review(self) -> Sequence[Block]:
-        cents = sum(payment.amount_cents for payment in self.eligible)
-        title = f"{counted(len(self.eligible), 'payment')}, {format_cents(cents)} in all"
-        empty = "Trying again cannot mend these failures, or they have been replaced. See each payment's page."
-        return [payment_table(title, self.eligible[:MOST_SHOWN], empty=empty)]
+        return [payment_table(self.total_in_words(), self.eligible[:MOST_SHOWN], empty=self.when_empty)]
 
 
 class AbortedRescheduleForm(BatchRescheduleForm):

@@ -4,14 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import OuterRef, QuerySet, Subquery
-from django.db.models.fields.json import KT
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from company_forms import cells
 from company_forms.blocks import Facts, Table
 from company_forms.fields import choices
-from company_forms.recurring import TemplateForm, payees_of, template_badge, upcoming_dates
+from company_forms.recurring import TemplateForm, for_list, payees_in_words, payees_of, template_badge, upcoming_dates
 from console.kit import paging
 from console.kit.actions import Call, Done, action
 from console.kit.links import batch_link, row_link, row_url
@@ -21,7 +20,6 @@ from core import audit
 from core.words import counted
 from lifecycle import recurring
 from lifecycle.models import RecurringTemplate
-from payments.models import Vendor
 
 Status = RecurringTemplate.Status
 _COMPLETED = "COMPLETED"
@@ -71,11 +69,6 @@ def cancel_template(call: Call) -> Done:
     return Done("The template is cancelled.")
 
 
-def _payees(template: Any) -> str:
-    others = template.payment_count - 1
-    return f"{template.first_vendor} and {others:,} more" if others else str(template.first_vendor)
-
-
 class StatusFilter(admin.SimpleListFilter):
     title = "status"
     parameter_name = "status"
@@ -94,7 +87,7 @@ class Templates(ModelSection):
     icon = "event_repeat"
     list_display = [
         column("Schedule", str),
-        column("Pays", _payees),
+        column("Pays", payees_in_words),
         "company",
         column("Amount", lambda template: cells.money(template.total_cents)),
         column("Status", template_badge),
@@ -107,11 +100,7 @@ class Templates(ModelSection):
     list_note = "To make a template, open its company."
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        first_vendor = Vendor.objects.filter(pk=OuterRef("first_vendor_id")).values("name")
-        templates = super().get_queryset(request).defer("payments")
-        return templates.alias(first_vendor_id=KT("payments__0__vendorId")).annotate(
-            first_vendor=Subquery(first_vendor)
-        )
+        return for_list(super().get_queryset(request))
 
     def page(self, request: HttpRequest, item: RecurringTemplate) -> Page:
         facts = {

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 
 from companies.models import Company
 from company_forms.blocks import Link
-from company_forms.statements import PeriodForm, export_statement, lines_table, summary
+from company_forms.statements import PeriodForm, export_statement, read_statement
 from console.kit import paging
 from console.kit.exports import export_button, wants_export
 from console.kit.forms import CompanyField
@@ -12,7 +12,6 @@ from console.kit.links import payment_url, with_query
 from console.kit.pages import Page, render_page
 from console.kit.sections import Section
 from core.problems import Problem
-from payments.queries import statements as queries
 
 
 class StatementFilters(PeriodForm):
@@ -39,22 +38,13 @@ class Statements(Section):
         return render_page(request, page, filters=filters)
 
     def _statement(self, request: HttpRequest, company: Company, filters: PeriodForm) -> Page:
-        period = filters.period(company)
-        part = queries.read_part(company, *period, cursor=filters.cleaned_data["cursor"])
-        lines = lines_table(company, part, payment_url)
-        following = None if part.next_cursor is None else str(part.next_cursor)
-        lines.links = paging.page_links(request, following, first="First", more="Later")
-        buttons = [export_button(request)]
-        totals = None
-        if part.is_whole:
-            totals = queries.totals_of(part.lines)
-        elif "totals" in request.GET:
-            totals = queries.build(company, *period).totals
-        else:
-            # That reads the whole period, which the page itself must not.
-            buttons.insert(0, Link("Add up", with_query(request, totals="yes")))
-        lead = f"{company}, from {period[0]} to {period[1]}."
-        return Page(self.title, [summary(part, totals), lines], lead=lead, buttons=buttons)
+        statement = read_statement(company, filters, payment_url, add_up="totals" in request.GET)
+        following = None if statement.next_cursor is None else str(statement.next_cursor)
+        statement.lines.links = paging.page_links(request, following, first="First", more="Later")
+        buttons = [] if statement.has_totals else [Link("Add up", with_query(request, totals="yes"))]
+        buttons.append(export_button(request))
+        lead = f"{company}, from {statement.first_day} to {statement.last_day}."
+        return Page(self.title, [statement.summary, statement.lines], lead=lead, buttons=buttons)
 
 
 statements = Statements()

@@ -1,7 +1,6 @@
 """A company's calls for recurring templates."""
 
 from datetime import date, datetime
-from itertools import islice
 from typing import Annotated, Any, Literal, Self
 
 import msgspec
@@ -76,8 +75,8 @@ class TemplateOut(msgspec.Struct, rename="camel", omit_defaults=True):
 
 def _summarise(template: RecurringTemplate) -> TemplateOut:
     past = list(template.occurrences.all())
-    dates = islice(template.schedule.dates(template.next_number), _UPCOMING_SHOWN if template.due_at else 0)
-    status: Any = "COMPLETED" if template.is_completed else template.status
+    dates = template.upcoming_dates(_UPCOMING_SHOWN)
+    status: Any = template.shown_status
     return TemplateOut(
         id=template.id,
         status=status,
@@ -85,7 +84,7 @@ def _summarise(template: RecurringTemplate) -> TemplateOut:
         schedule=ScheduleOut(*template.schedule),
         payment_count=template.payment_count,
         total_cents=template.total_cents,
-        upcoming=[UpcomingDate(nominal, template.pay_date_for(nominal)) for _, nominal in dates],
+        upcoming=[UpcomingDate(nominal, template.pay_date_for(nominal)) for nominal in dates],
         batch_ids=[occurrence.batch_id for occurrence in past if occurrence.batch_id],
         refused=[
             RefusedDate(occurrence.nominal_date, occurrence.detail)

@@ -20,7 +20,6 @@ from payments.domain.states import AWAITING_APPROVAL, ApprovalStatus, BatchStatu
 from payments.queries import searching
 from payments.services import approvals
 from payments.services.approvals import BillPosition
-from payments.services.approvers import Approver
 from payments.store.batches import get_batch
 from payments.store.payments import load_payments
 from portal import reviewing
@@ -102,7 +101,7 @@ class Approvals(CompanyPage):
         is_approval = form.cleaned_data["decision"] == "approve"
         chosen = form.ids("chosen")
         if own_batch and is_approval and form.cleaned_data["includes_other_pages"]:
-            chosen += self._routine_ids(own_batch, besides=form.ids("shown"))
+            chosen += reviewing.routine_ids(self.caller, own_batch, besides=form.ids("shown"))
         if not chosen:
             messages.error(self.request, "Tick at least one payment.")
         by_batch = map_reduce(chosen, identity.batch_id_of)
@@ -129,12 +128,6 @@ class Approvals(CompanyPage):
             return approvals.reject(self.caller, batch, **terms)
         left_out = [BillPosition(owner, int(place)) for owner, place in data["leave_out"] if owner in payment_ids]
         return approvals.approve(self.caller, batch, exclude_bills=left_out, **terms)
-
-    def _routine_ids(self, batch: Batch, *, besides: Sequence[str]) -> list[str]:
-        """A hold that has evidence is approved only from a page that shows it."""
-        approver = Approver(self.caller)
-        others = load_payments(sorted(set(batch.payment_ids(AWAITING_APPROVAL)).difference(besides)))
-        return [held.id for held in others if reviewing.is_routine(held) and not reviewing.obstacle(approver, held)]
 
 
 class BatchDecision(Approvals):

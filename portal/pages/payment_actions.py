@@ -7,12 +7,11 @@ from django.http import HttpResponse
 
 from bookkeeping import actions as booking_actions
 from companies.models import Company
+from companies.tenants import get_company
 from company_forms import pickers, replacements
 from company_forms.base import ActionForm
 from company_forms.blocks import Block, Notice
-from core.money import format_cents
 from core.problems import Conflict
-from core.words import counted
 from payments.domain import aborting, replacement
 from payments.domain.batch import Batch
 from payments.domain.booking import BookingStatus
@@ -30,7 +29,7 @@ from portal.form_pages import FormPage, NewBatchPage
 
 class PayDateForm(ActionForm):
     def prepare(self) -> None:
-        company = Company.objects.get(pk=self.target.company_id)
+        company = get_company(self.target.company_id)
         self.fields["pay_date"] = pickers.PayDateField(company, required=True, help_text="")
 
 
@@ -159,11 +158,9 @@ class RescheduleFailures(NewBatchPage):
         return self.url("batch", self.target.id)
 
     def blocks_above(self, form: Any) -> Sequence[Block]:
-        cents = sum(payment.amount_cents for payment in form.eligible)
-        title = f"{counted(len(form.eligible), 'payment')}, {format_cents(cents)} in all"
-        empty = "Trying again cannot mend these failures, or they have been replaced. See each payment's page."
         note = f"The first {paging.PAGE_SIZE} are shown." if form.eligible[paging.PAGE_SIZE :] else ""
-        return [PaymentList(title, form.eligible[: paging.PAGE_SIZE], empty, note=note), *_card_fee(self.company)]
+        payments = PaymentList(form.total_in_words(), form.eligible[: paging.PAGE_SIZE], form.when_empty, note=note)
+        return [payments, *_card_fee(self.company)]
 
     def make_batch(self, form: Any, idempotency_key: UsedIdempotencyKey) -> str:
         overrides = form.overrides()

@@ -2,17 +2,15 @@
 
 from dataclasses import replace
 
-from django.db.models.fields.json import KT
 from django.http import HttpRequest, HttpResponse
 
 from companies.models import PersonRole
 from company_forms import cells
 from company_forms.blocks import Facts, Link, Table
-from company_forms.recurring import TemplateForm, payees_of, template_badge, upcoming_dates
+from company_forms.recurring import TemplateForm, for_list, payees_in_words, payees_of, template_badge, upcoming_dates
 from core import audit
 from lifecycle import recurring
 from lifecycle.models import RecurringTemplate
-from payments.models import Vendor
 from portal import paging
 from portal.blocks import BlockPage, when
 from portal.form_pages import FormPage, Made
@@ -27,14 +25,10 @@ class _RecurringPage(BlockPage):
 
 class Templates(_RecurringPage):
     def get(self, request: HttpRequest) -> HttpResponse:
-        templates = self.company.recurring_templates.defer("payments").order_by("-pk")
-        page = paging.page_of(request, templates.annotate(first_vendor_id=KT("payments__0__vendorId")))
-        first_vendors = Vendor.objects.in_bulk({template.first_vendor_id for template in page})
+        page = paging.page_of(request, for_list(self.company.recurring_templates.order_by("-pk")))
         rows = []
         for template in page:
-            others = f" and {template.payment_count - 1:,} more" if template.payment_count > 1 else ""
-            payees = first_vendors[template.first_vendor_id].name + others
-            link = cells.noted(self.link(payees, "template", template.id), template)
+            link = cells.noted(self.link(payees_in_words(template), "template", template.id), template)
             rows.append((link, template_badge(template), _next_date(template), cells.money(template.total_cents)))
         table = Table("", ["Pays", "Status", "Next", "Each time>"], rows, empty="Nothing is paid on a schedule yet.")
         buttons = self.buttons_for(PersonRole.SUBMIT, Link("Set one up", self.url("pay_recurring"), "primary"))

@@ -5,9 +5,8 @@ from functools import partial
 from django.http import HttpRequest, HttpResponse
 
 from company_forms.blocks import Link
-from company_forms.statements import PeriodForm, export_statement, lines_table, summary
+from company_forms.statements import PeriodForm, export_statement, read_statement
 from core.problems import Problem
-from payments.queries import statements
 from portal.blocks import BlockPage
 from portal.views import show_on_form
 
@@ -26,23 +25,17 @@ class Statement(BlockPage):
         return self.show("Statement", [], filters=form, status=400)
 
     def _statement(self, form: PeriodForm) -> HttpResponse:
-        first_day, last_day = form.period(self.company)
-        period = f"?first_day={first_day}&last_day={last_day}"
-        part = statements.read_part(self.company, first_day, last_day, cursor=form.cleaned_data["cursor"])
-        lines = lines_table(self.company, part, partial(self.url, "payment"))
-        lines.links = [
-            *([Link("First", period)] if form.cleaned_data["cursor"] else []),
-            *([] if part.next_cursor is None else [Link("Later", f"{period}&cursor={part.next_cursor}")]),
-        ]
-        totals = None
-        if part.is_whole:
-            totals = statements.totals_of(part.lines)
-        elif "totals" in self.request.GET:
-            totals = statements.build(self.company, first_day, last_day).totals
-        # Adding up reads the whole period, which the page itself must not.
-        buttons = [] if totals else [Link("Add up", f"{period}&totals=yes")]
-        lead = f"From {first_day} to {last_day}."
-        blocks = [summary(part, totals), lines]
+        statement = read_statement(
+            self.company, form, partial(self.url, "payment"), add_up="totals" in self.request.GET
+        )
+        period = f"?first_day={statement.first_day}&last_day={statement.last_day}"
+        links = [Link("First", period)] if form.cleaned_data["cursor"] else []
+        if statement.next_cursor is not None:
+            links.append(Link("Later", f"{period}&cursor={statement.next_cursor}"))
+        statement.lines.links = links
+        buttons = [] if statement.has_totals else [Link("Add up", f"{period}&totals=yes")]
+        lead = f"From {statement.first_day} to {statement.last_day}."
+        blocks = [statement.summary, statement.lines]
         return self.show(
             "Statement", blocks, lead=lead, filters=form, can_export=True, buttons=buttons, pages_itself=True
         )

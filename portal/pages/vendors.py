@@ -12,7 +12,7 @@ from company_forms import cells
 from company_forms.blocks import Block, Facts, Link, Notice, Table
 from company_forms.quickbooks import VendorLinkForm
 from company_forms.vendor_lists import VendorListForm
-from company_forms.vendors import VendorForm, unapproved_edits
+from company_forms.vendors import VendorForm, account_in_words, unapproved_edits
 from core.words import counted
 from payments.models import Vendor
 from payments.queries import searching
@@ -153,7 +153,5 @@ class LinkToQuickBooks(_VendorsPage, FormPage):
 
 
 def _account(vendor: Vendor) -> str:
-    if not vendor.last4:
-        return ""
-    account = f"{cells.words(vendor.account_type)}, ending {vendor.last4}"
-    return f"{account} (blocked)" if blocks.is_blocked(vendor) else account
+    account = account_in_words(vendor)
+    return f"{account} (blocked)" if account and blocks.is_blocked(vendor) else account
