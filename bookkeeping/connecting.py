@@ -18,8 +18,8 @@ from core.problems import Conflict, Problem
 from rails.transfers import OutcomeUnknown, Refused
 
 _CONSENT_LIFETIME = timedelta(minutes=30)
-# QuickBooks makes this account for every company.
 LAPSE_CASE = oauth.LAPSE_CASE
+# QuickBooks makes this account for every company.
 _USUAL_EXPENSE_ACCOUNT = "uncategorized expense"
 _NO_TOKENS = {"encrypted_refresh_token": "", "encrypted_access_token": "", "access_expires_at": None}
 _digest = partial(fingerprint, "quickbooks-state")

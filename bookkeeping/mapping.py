@@ -6,6 +6,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
 from more_itertools import chunked
+from pydantic.alias_generators import to_camel
 
 from bookkeeping import accounting, local_copy, syncing
 from bookkeeping.models import Account, AccountMapping, AccountType, BookVendor, Connection
@@ -16,11 +17,12 @@ from payments.domain.states import FundingMethod
 from payments.models import FundingSource, Vendor
 from payments.services import vendor_history, vendors
 
-_DEFAULTS = {
-    "bank_account_id": (AccountType.BANK, "/bankAccountId"),
-    "card_account_id": (AccountType.CREDIT_CARD, "/cardAccountId"),
-    "expense_account_id": (AccountType.EXPENSE, "/expenseAccountId"),
-    "card_fee_account_id": (AccountType.EXPENSE, "/cardFeeAccountId"),
+# By the name of a connection's field: the type of account that it takes.
+DEFAULT_ACCOUNTS = {
+    "bank_account_id": AccountType.BANK,
+    "card_account_id": AccountType.CREDIT_CARD,
+    "expense_account_id": AccountType.EXPENSE,
+    "card_fee_account_id": AccountType.EXPENSE,
 }
 _NAME_LENGTH = 200
 
@@ -116,7 +118,7 @@ def _faults_in(
 ) -> Iterator[Fault]:
     ours = FundingSource.objects.filter(company_id=connection.company_id, pk__in=list(sources))
     methods = dict(ours.values_list("id", "method"))
-    wanted = [(account_id, *_DEFAULTS[name]) for name, account_id in defaults.items()]
+    wanted = [(account_id, DEFAULT_ACCOUNTS[name], f"/{to_camel(name)}") for name, account_id in defaults.items()]
     for source_id, account_id in sources.items():
         pointer = f"/fundingSources/{source_id.replace('~', '~0').replace('/', '~1')}"
         if source_id not in methods:

@@ -47,7 +47,7 @@ def select(
     connection: Connection, *, is_open: bool = True, number: str | None = None, vendor_id: str | None = None
 ) -> QuerySet[BookBill]:
     """Return bills and credits as of the last sync."""
-    bills = connection.bills.filter(**{"balance_cents__gt" if is_open else "balance_cents__lte": 0})
+    bills = connection.bills.filter(balance_cents__gt=0) if is_open else connection.bills.filter(balance_cents__lte=0)
     if number:
         bills = bills.filter(number_key__in=number_keys(number))
     if vendor_id:

@@ -23,11 +23,12 @@ from payments.store.idempotency import UsedIdempotencyKey
 
 BILLS_AT_ONCE = 200
 _MOST_OFFERED = 500
+# Each default account's label, and what it means to choose none.
 _DEFAULTS = {
-    "bank_account_id": ("Any bank account", AccountType.BANK, "Not chosen"),
-    "card_account_id": ("Any card", AccountType.CREDIT_CARD, "Not chosen"),
-    "expense_account_id": ("Payments that match no bill", AccountType.EXPENSE, "Not chosen"),
-    "card_fee_account_id": ("Card fees", AccountType.EXPENSE, "As payments that match no bill"),
+    "bank_account_id": ("Any bank account", "Not chosen"),
+    "card_account_id": ("Any card", "Not chosen"),
+    "expense_account_id": ("Payments that match no bill", "Not chosen"),
+    "card_fee_account_id": ("Card fees", "As payments that match no bill"),
 }
 
 
@@ -37,8 +38,8 @@ class MappingForm(CallerForm):
     def prepare(self) -> None:
         connection = Connection.usable(self.company.id)
         self._accounts = mapping.accounts(connection)
-        for name, (label, kind, blank) in _DEFAULTS.items():
-            self._add_choice(name, label, kind, blank, getattr(connection, name))
+        for name, (label, blank) in _DEFAULTS.items():
+            self._add_choice(name, label, mapping.DEFAULT_ACCOUNTS[name], blank, getattr(connection, name))
         mapped = mapping.mapped_sources(connection)
         sources = list(self.company.funding_sources.order_by("-pk")[:_MOST_OFFERED])
         labels = pickers.labels_of(sources)
@@ -89,7 +90,7 @@ class _BillBoxes(forms.CheckboxSelectMultiple):
 
     def create_option(self, name: str, value: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
         option = super().create_option(name, value, *args, **kwargs)
-        # One that is ticked must stay able to be unticked.
+        # A disabled box could not be unticked.
         option["attrs"]["disabled"] = value in self.unpayable and not option["selected"]
         return option
 
@@ -127,11 +128,8 @@ class OpenBillsForm(PayingForm):
             open_bills = open_bills.filter(payables.matching(self._connection, find))
         found = list(open_bills[: BILLS_AT_ONCE + 1])
         page = found[:BILLS_AT_ONCE]
-        self.links = (
-            [Link("More open bills", f"?{urlencode({'find': find, 'after': page[-1].pk})}")]
-            if found[BILLS_AT_ONCE:]
-            else []
-        )
+        if len(found) > BILLS_AT_ONCE:
+            self.links = [Link("More open bills", f"?{urlencode({'find': find, 'after': page[-1].pk})}")]
         ticked = self._connection.bills.filter(pk__in=list(map(_printable, self["bills"].value() or ())))
         offered = payables.with_vendors(self._connection, list(dict.fromkeys([*page, *ticked])))
         return sorted(offered, key=lambda payable: ((payable.vendor_name or "").casefold(), payable.bill.number))

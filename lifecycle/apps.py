@@ -8,4 +8,4 @@ class LifecycleConfig(AppConfig):
         from core import work
         from lifecycle import occurrences
 
-        work.register(occurrences.OCCURRENCE_JOB, occurrences.settle, celery_queue="lifecycle", group_size=10)
+        work.register(occurrences.OCCURRENCE_JOB, occurrences.process, celery_queue="lifecycle", group_size=10)

@@ -1,6 +1,6 @@
 """Turning a template's dates into batches, each exactly once.
 
-A date that comes up is first recorded in SQL. What becomes of it is then settled by who stores its idempotency
+A date that comes up is first recorded in SQL. What becomes of it is then decided by who stores its idempotency
 key: with a batch, or with nothing if it is refused or skipped. So two workers cannot both pay it and refuse it.
 """
 
@@ -37,7 +37,7 @@ Outcome = Occurrence.Outcome
 
 
 def find_due() -> None:
-    """Record the dates that have come up, and queue every occurrence that is not settled."""
+    """Record the dates that have come up, and queue every occurrence that has no outcome yet."""
     now = clock.now()
     due = RecurringTemplate.objects.filter(due_at__lte=now).select_related("company").defer("payments")
     for template in due.order_by("due_at")[:_TEMPLATES_PER_PASS]:
@@ -52,11 +52,11 @@ def find_due() -> None:
     )
 
 
-def settle(_queue: Queue, occurrence_ids: Sequence[str]) -> None:
+def process(_queue: Queue, occurrence_ids: Sequence[str]) -> None:
     for occurrence_id in occurrence_ids:
         found = Occurrence.objects.filter(pk=int(occurrence_id), outcome=Outcome.DUE)
         if occurrence := found.select_related("template__company").first():
-            _settle(occurrence)
+            _process(occurrence)
 
 
 def _record_next(template: RecurringTemplate) -> bool:
@@ -71,7 +71,7 @@ def _record_next(template: RecurringTemplate) -> bool:
     return True
 
 
-def _settle(occurrence: Occurrence) -> None:
+def _process(occurrence: Occurrence) -> None:
     template = occurrence.template
     # No header can hold a line break, so no client can use this key up.
     idempotency_key = idempotency.claim_for(template.company_id, f"{template.id}\n{occurrence.number}", b"")
@@ -83,11 +83,15 @@ def _settle(occurrence: Occurrence) -> None:
             store.save(idempotency_key)
     batch_id = (idempotency.find(idempotency_key) or idempotency_key).resource_id
     occurrence.refresh_from_db(fields=["detail"])
-    outcome = Outcome.MADE if batch_id else Outcome.REFUSED if occurrence.detail else Outcome.SKIPPED
-    if outcome is Outcome.REFUSED:
-        _tell_of_refusal(occurrence)
-    unsettled = Occurrence.objects.filter(pk=occurrence.pk, outcome=Outcome.DUE)
-    if unsettled.update(outcome=outcome, batch_id=batch_id, detail="" if batch_id else occurrence.detail):
+    if batch_id:
+        outcome = Outcome.MADE
+    elif occurrence.detail:
+        outcome = Outcome.REFUSED
+        _report_refusal(occurrence)
+    else:
+        outcome = Outcome.SKIPPED
+    still_due = Occurrence.objects.filter(pk=occurrence.pk, outcome=Outcome.DUE)
+    if still_due.update(outcome=outcome, batch_id=batch_id, detail="" if batch_id else occurrence.detail):
         metrics.count("recurring_occurrences", outcome=outcome)
         logger.info("recurring.occurred", template_id=template.id, outcome=outcome, batch_id=batch_id)
 
@@ -109,7 +113,7 @@ def _prepare(occurrence: Occurrence) -> Accepted | None:
     return prepared
 
 
-def _tell_of_refusal(occurrence: Occurrence) -> None:
+def _report_refusal(occurrence: Occurrence) -> None:
     template = occurrence.template
     day = occurrence.nominal_date.isoformat()
     data = {"templateId": template.id, "nominalDate": day, "detail": occurrence.detail}

@@ -10,7 +10,6 @@ from core.problems import Conflict, Fault, NotFound, Problem, invalid
 from lifecycle.models import RecurringTemplate
 from lifecycle.schedule import Schedule
 from payments.domain.states import FundingMethod
-from payments.models import FundingSource
 from payments.services.instructions import Instruction
 from payments.services.validating import validate
 
@@ -26,7 +25,22 @@ def get(company_id: str, template_id: str) -> RecurringTemplate:
 
 def prepare(caller: Caller, instructions: Sequence[Instruction], schedule: Schedule) -> RecurringTemplate:
     """Validate a new template and return it, without storing anything."""
-    template = RecurringTemplate(**_fields_of(caller, instructions, schedule))
+    source_ids = {instruction.funding_source_id for instruction in instructions}
+    bank_accounts = caller.company.funding_sources.filter(method=FundingMethod.BANK_ACCOUNT, pk__in=source_ids)
+    template = RecurringTemplate(
+        company=caller.company,
+        created_by=caller.actor,
+        payments=[
+            instruction.model_dump(mode="json", by_alias=True, exclude_none=True) for instruction in instructions
+        ],
+        payment_count=len(instructions),
+        total_cents=sum(instruction.amount_cents for instruction in instructions),
+        is_card_only=not bank_accounts.exists(),
+        frequency=schedule.frequency,
+        start_date=schedule.start_date,
+        end_date=schedule.end_date,
+        count=schedule.length,
+    )
     # A start in the past only fixes the rhythm: nobody means to pay last year's dates today.
     template.wait_for(0, not_before=template.company.today())
     _validate(template, instructions)
@@ -50,19 +64,19 @@ def create(caller: Caller, instructions: Sequence[Instruction], schedule: Schedu
 
 
 def pause(caller: Caller, template_id: str) -> RecurringTemplate:
-    return _move(caller, template_id, Status.PAUSED, "recurring.paused")
+    return _set_status(caller, template_id, Status.PAUSED, "recurring.paused")
 
 
 def resume(caller: Caller, template_id: str) -> RecurringTemplate:
     """Go on from the first pay date that has not passed. Those that passed during the pause are not paid."""
-    return _move(caller, template_id, Status.ACTIVE, "recurring.resumed")
+    return _set_status(caller, template_id, Status.ACTIVE, "recurring.resumed")
 
 
 def cancel(caller: Caller, template_id: str) -> RecurringTemplate:
-    return _move(caller, template_id, Status.CANCELLED, "recurring.cancelled")
+    return _set_status(caller, template_id, Status.CANCELLED, "recurring.cancelled")
 
 
-def _move(caller: Caller, template_id: str, status: Status, action: str) -> RecurringTemplate:
+def _set_status(caller: Caller, template_id: str, status: Status, action: str) -> RecurringTemplate:
     with transaction.atomic():
         template = RecurringTemplate.objects.select_for_update().filter(company=caller.company, pk=template_id).first()
         if template is None:
@@ -79,26 +93,6 @@ def _move(caller: Caller, template_id: str, status: Status, action: str) -> Recu
         template.save(update_fields=["status", "next_number", "due_at"])
         audit.record(actor=caller.actor, action=action, subject=template.id, **changed)
     return template
-
-
-def _fields_of(caller: Caller, instructions: Sequence[Instruction], schedule: Schedule) -> dict[str, object]:
-    banks = FundingSource.objects.filter(company=caller.company, method=FundingMethod.BANK_ACCOUNT)
-    return {
-        "company": caller.company,
-        "created_by": caller.actor,
-        "payments": [
-            instruction.model_dump(mode="json", by_alias=True, exclude_none=True) for instruction in instructions
-        ],
-        "payment_count": len(instructions),
-        "total_cents": sum(instruction.amount_cents for instruction in instructions),
-        "is_card_only": not banks.filter(
-            pk__in={instruction.funding_source_id for instruction in instructions}
-        ).exists(),
-        "frequency": schedule.frequency,
-        "start_date": schedule.start_date,
-        "end_date": schedule.end_date,
-        "count": schedule.length,
-    }
 
 
 def _validate(template: RecurringTemplate, instructions: Sequence[Instruction]) -> None:

@@ -69,7 +69,7 @@ def run(*, dry_run: bool = False, actor: str = SCHEDULER) -> Result:
                 unpacking.unpack_waiting(created_before=record.started_at - settings.instruction_ttl)
         try:
             with leases.hold(LEASE_NAME, LEASE_TIME) as lease:
-                findings = _Sweep(record, settings, lease, is_enabled).go()
+                findings = _Sweep(record, settings, lease, is_enabled).run()
         except leases.LeaseTaken:
             raise AlreadyRunning from None
     if not is_enabled:
@@ -110,7 +110,7 @@ class _Sweep:
         self._is_enabled = is_enabled
         self._findings: list[Finding] = []
 
-    def go(self) -> list[Finding]:
+    def run(self) -> list[Finding]:
         record = self._record
         bookmarks = stored_bookmarks()
         walk = Walk(

@@ -34,6 +34,5 @@ class WebhookEndpoint(models.Model):
         return cls.objects.filter(models.Q(company_id=company_id) | models.Q(company=None))
 
     def wants(self, event_type: str) -> bool:
-        return not self.event_types or not {event_type, f"{event_type.partition('.')[0]}.*"}.isdisjoint(
-            self.event_types
-        )
+        family = f"{event_type.partition('.')[0]}.*"
+        return not self.event_types or event_type in self.event_types or family in self.event_types

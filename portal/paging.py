@@ -9,9 +9,9 @@ from django.http import HttpRequest
 PAGE_SIZE = 50
 
 
-def page_of(request: HttpRequest, items: Any, size: int = PAGE_SIZE) -> Page[Any]:
+def page_of(request: HttpRequest, items: Any) -> Page[Any]:
     """A number past the end gives the last page, since lists shrink as work gets done."""
-    return Paginator(items, size).get_page(request.GET.get("page"))
+    return Paginator(items, PAGE_SIZE).get_page(request.GET.get("page"))
 
 
 def cursor_of(request: HttpRequest, pattern: str = r"\w{1,60}") -> str | None:

@@ -48,7 +48,7 @@ class SettingsForm(EditForm):
 
     @classmethod
     def lock(cls, target: None) -> None:
-        RuntimeSettings.objects.select_for_update().get_or_create(pk=1)
+        runtime.lock()
 
 
 @action(

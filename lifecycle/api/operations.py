@@ -8,11 +8,11 @@ from django.http import HttpResponse
 from pydantic import Field, field_validator
 from rest_framework.request import Request
 
-from core import audit, runtime
+from core import runtime
 from core.api.inputs import Input, WithReason, parse_body
 from core.api.schema import documented
 from core.api.views import OPERATOR, OperatorView, respond
-from core.models import MAX_TTL_MINUTES, RuntimeSettings
+from core.models import MAX_TTL_MINUTES
 from lifecycle import kill_switch, sweep
 from lifecycle.sweep import Finding
 from payments.domain.aborting import Verdict
@@ -78,12 +78,7 @@ class Settings(OperatorView):
             if "sweep_enabled" in values:
                 kill_switch.set_sweep_enabled(values.pop("sweep_enabled"), actor=OPERATOR)
             if values:
-                stored, _ = RuntimeSettings.objects.select_for_update().get_or_create(pk=1)
-                changed = audit.changes({field: getattr(stored, field) for field in values}, values)
-                for field, value in values.items():
-                    setattr(stored, field, value)
-                stored.save()
-                audit.record(actor=OPERATOR, action="settings.changed", subject="settings", **changed)
+                runtime.change(values, actor=OPERATOR)
         return respond(_show_settings())
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from core.money import format_cents
 from core.words import counted
-from notifications.mail.content import BAD, NEUTRAL, WARNING, Block, Email, NothingToSend, Row, Table
+from notifications.mail import reasons
+from notifications.mail.content import BAD, NEUTRAL, WARNING, Email, NothingToSend, Row, Table
 from notifications.mail.context import MailContext
 from notifications.mail.records import Notice
 from payments.domain import debts
@@ -62,7 +63,7 @@ def collection_failed(notice: Notice, context: MailContext) -> Email:
         if debit.state is not State.RETURNED or not debts.owed_cents(payment):
             return None
         code = return_codes.lookup(debit.code)
-        return debts.owed_cents(payment), f"{code.meaning.rstrip('.')} ({code.code})."
+        return debts.owed_cents(payment), f"{reasons.return_in_words(code)}."
 
     opening = "Your bank returned the debit, so you still owe the amount below. Billpay's operator will be in touch."
     return _email(notice, context, "Debit of what you owe returned", BAD, opening, describe)
@@ -100,6 +101,4 @@ def _email(
     if more := items[_LISTED:]:
         rows.append(Row("Further payments, which your events list", f"{len(more):,}"))
     summary = f"{counted(len(items), 'payment')}, {format_cents(sum(cents for _, cents, _ in items))}"
-    company = context.company
-    blocks: list[Block] = [opening, Table(rows)]
-    return Email([company.email], f"{title}: {summary}", title, colour, blocks, f"Sent by Billpay to {company.name}.")
+    return context.email_to_company(title, summary, colour, [opening, Table(rows)])

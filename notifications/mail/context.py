@@ -5,6 +5,7 @@ from functools import cached_property
 
 from companies.models import Company
 from core import store
+from notifications.mail.content import Block, Email
 from notifications.mail.records import TO_VENDORS, MailRecord, MailRecordItem, Notice, Topic
 from payments.domain.batch import Batch
 from payments.domain.payment import Payment
@@ -15,16 +16,16 @@ from payments.store.payments import load_payments
 
 class MailContext:
     def __init__(self, record: MailRecord, due: Sequence[Notice]) -> None:
-        self._outbox = record
+        self._record = record
         self._due = due
 
     @cached_property
     def company(self) -> Company:
-        return Company.objects.get(pk=self._outbox.company_id)
+        return Company.objects.get(pk=self._record.company_id)
 
     @cached_property
     def batch(self) -> Batch:
-        return get_batch(self._outbox.company_id, self._outbox.batch_id or "")
+        return get_batch(self._record.company_id, self._record.batch_id or "")
 
     @cached_property
     def vendors_payments(self) -> dict[str, Payment]:
@@ -41,7 +42,11 @@ class MailContext:
         """The remittance notices of the whole batch, by payment id."""
         return {
             notice.payment_ids[0]: notice
-            for record in store.partition(MailRecordItem, self._outbox.pk, page_size=200)
+            for record in store.partition(MailRecordItem, self._record.pk, page_size=200)
             for notice in record.messages
             if notice.topic is Topic.REMITTANCE
         }
+
+    def email_to_company(self, title: str, summary: str, colour: str, blocks: Sequence[Block]) -> Email:
+        footer = f"Sent by Billpay to {self.company.name}."
+        return Email([self.company.email], f"{title}: {summary}", title, colour, blocks, footer)

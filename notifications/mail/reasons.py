@@ -46,11 +46,15 @@ def why_unpaid(payment: Payment) -> Reason:
         next_step = "Correct the vendor's account or ask Billpay's operator to lift the block, then reissue."
     if details.code == failures.DISPUTED.code:
         next_step = "Reissue from another funding source if the bills are still to be paid."
-    title = f"{code.meaning.rstrip('.')} ({code.code})" if code.is_known else details.message
+    title = return_in_words(code) if code.is_known else details.message
     if not payment.transfers:
         return Reason(title, next_step)
     side = "Not delivered" if details.stage is Stage.DELIVERY else "Not collected"
     return Reason(f"{'Returned after settling' if came_back(payment) else side}: {title}", next_step)
+
+
+def return_in_words(code: return_codes.ReturnCode) -> str:
+    return f"{code.meaning.rstrip('.')} ({code.code})"
 
 
 def came_back(payment: Payment) -> bool:

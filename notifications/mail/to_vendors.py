@@ -125,17 +125,14 @@ def _details(payment: Payment, total: str) -> list[Block]:
         Row(f"{'Credit' if bill.amount_cents < 0 else 'Bill'} {bill.number}".strip(), format_cents(bill.amount_cents))
         for bill in payment.bills
     ]
+    blocks: list[Block] = [Heading("Bills")] if bills else []
+    blocks.append(Table([*bills, Row(total, format_cents(payment.amount_cents), is_total=True)]))
+    if payment.memo:
+        blocks.append(f"Memo: {payment.memo}")
     delivery = payment.latest(Kind.DELIVERY)
-    return [
-        *([Heading("Bills")] if bills else []),
-        Table([*bills, Row(total, format_cents(payment.amount_cents), is_total=True)]),
-        *([f"Memo: {payment.memo}"] if payment.memo else []),
-        *(
-            [f"{'Check' if payment.check else 'Trace'} number: {delivery.trace_number}"]
-            if delivery and delivery.trace_number
-            else []
-        ),
-    ]
+    if delivery and delivery.trace_number:
+        blocks.append(f"{'Check' if payment.check else 'Trace'} number: {delivery.trace_number}")
+    return blocks
 
 
 def _footer(payment: Payment, context: MailContext) -> str:

@@ -9,7 +9,7 @@ import msgspec
 from companies.keys import describe_actor
 from core.words import counted
 from notifications.mail import listing, reasons
-from notifications.mail.content import BAD, WARNING, Block, Email, NothingToSend, Row, Table, long_date
+from notifications.mail.content import BAD, WARNING, Email, NothingToSend, Row, Table, long_date
 from notifications.mail.context import MailContext
 from notifications.mail.listing import Reason
 from notifications.mail.records import Notice
@@ -65,7 +65,7 @@ def occurrence_refused(notice: Notice, context: MailContext) -> Email:
         "Mend the cause before the next date, and submit this date's payments as a batch if they are still owed.",
         f"Template: {refusal['templateId']}",
     ]
-    return _email(context, "Recurring payment not made", day, BAD, blocks)
+    return context.email_to_company("Recurring payment not made", day, BAD, blocks)
 
 
 def debit_retried(notice: Notice, context: MailContext) -> Email:
@@ -90,7 +90,7 @@ def refund_failed(notice: Notice, context: MailContext) -> Email:
     def why(payment: Payment) -> Reason:
         refund = payment.latest(Kind.REFUND)
         code = return_codes.lookup(refund.code if refund else None)
-        return Reason(f"{code.meaning.rstrip('.')} ({code.code})" if code.is_known else "The refund was declined")
+        return Reason(reasons.return_in_words(code) if code.is_known else "The refund was declined")
 
     opening = (
         "A refund to you did not go through. The money is still yours, and Billpay's operator has been told. "
@@ -145,7 +145,7 @@ def _payments(notice: Notice) -> list[Payment]:
 def _why_debit_came_back(payment: Payment) -> Reason:
     funding = payment.latest(Kind.FUNDING)
     code = return_codes.lookup(funding.code if funding else None)
-    return Reason(f"{code.meaning.rstrip('.')} ({code.code})")
+    return Reason(reasons.return_in_words(code))
 
 
 def _about_edits(
@@ -156,7 +156,7 @@ def _about_edits(
         rows.append(Row("Further changes, which your events list", f"{len(more):,}"))
     vendor_count = len({edit["vendorId"] for edit in edits})
     whose = edits[0]["vendorName"] if vendor_count == 1 else counted(vendor_count, "vendor")
-    return _email(context, title, whose, WARNING, [opening, Table(rows)])
+    return context.email_to_company(title, whose, WARNING, [opening, Table(rows)])
 
 
 def _about_payments(
@@ -171,9 +171,4 @@ def _about_payments(
         raise NothingToSend("Nothing needed the company's attention by then.")
     listed = listing.by_reason(payments, why, reasons.blocks)
     summary = f"{counted(len(payments), 'payment')}, {listing.total_of(payments)}"
-    return _email(context, title, summary, colour, [opening, *listed.blocks])._replace(csv=listed.csv)
-
-
-def _email(context: MailContext, title: str, summary: str, colour: str, blocks: Sequence[Block]) -> Email:
-    company = context.company
-    return Email([company.email], f"{title}: {summary}", title, colour, blocks, f"Sent by Billpay to {company.name}.")
+    return context.email_to_company(title, summary, colour, [opening, *listed.blocks])._replace(csv=listed.csv)

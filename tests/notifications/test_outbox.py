@@ -10,7 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from core.queues import Queue
-from notifications.mail import intake, send_mail, send_to_staff
+from notifications.mail import intake, send_mail
+from notifications.mail.staff import send_to_staff
 from notifications.webhooks import deliveries
 from payments import listeners
 from tests.notifications.mail.test_mail import CLOSED_ACCOUNT, VENDOR, send_back

@@ -13,7 +13,7 @@ from django.core import mail
 from companies.models import ApiKey
 from core import clock
 from notifications import message_log
-from notifications.mail import send_to_staff
+from notifications.mail.staff import send_to_staff
 from payments.domain.booking import BookingStatus
 from payments.domain.events import Event
 from payments.domain.states import AbortReason, Change
