@@ -13,6 +13,7 @@ from more_itertools import chunked, flatten
 from pynamodb.exceptions import PutError, PynamoDBException, TransactWriteError
 from pynamodb.expressions.condition import Condition
 from pynamodb.indexes import GlobalSecondaryIndex
+from pynamodb.pagination import ResultIterator
 
 from core import side_by_side
 from core.ids import new_token
@@ -81,7 +82,7 @@ def get_many(model: type[Item[R]], keys: Iterable[Key]) -> dict[Key, R]:
         record = get(model, wanted[0])
         return {wanted[0]: record} if record else {}
     found = flatten(side_by_side.run(_read_batch, chunked(wanted, _MAX_BATCH_READS), at_most=_CALLS_AT_ONCE))
-    by_key = {Key(raw["pk"]["S"], raw["sk"]["S"]): raw for raw in found}
+    by_key = {_key_in(raw): raw for raw in found}
     return {key: _decode(model, by_key[key]) for key in wanted if key in by_key}
 
 
@@ -90,10 +91,12 @@ def save(*records: Record) -> None:
     read_as = [record.revision for record in records]
     revision = new_token()
     try:
+        # Records that were last saved together have one revision, and so share a condition.
+        conditions = {previous: _unchanged(previous, revision) for previous in set(read_as)}
         writes = []
         for record, previous in zip(records, read_as, strict=True):
             record.revision = revision
-            writes.append((model_of(record).from_record(record), _unchanged(previous, revision)))
+            writes.append((model_of(record).from_record(record), conditions[previous]))
         if stale := write_items(writes):
             raise Stale([records[index] for index in stale])
     except BaseException:
@@ -160,12 +163,12 @@ def delete(keys: Iterable[Key]) -> None:
 def partition(model: type[Item[R]], pk: str, *, start: str | None = None, page_size: int = 20) -> Iterator[R]:
     """Yield a partition's records in order, from the sort key `start`, reading as the caller asks for more."""
     from_start = Item.sk >= start if start else None
-    return _records(model.query(pk, from_start, consistent_read=True, page_size=page_size))
+    return _records(model, pk, range_key_condition=from_start, limit=page_size)
 
 
 def partition_backwards(model: type[Item[R]], pk: str, *, before: str | None = None, page_size: int) -> Iterator[R]:
     below = Item.sk < before if before else None
-    return _records(model.query(pk, below, consistent_read=True, scan_index_forward=False, page_size=page_size))
+    return _records(model, pk, range_key_condition=below, scan_index_forward=False, limit=page_size)
 
 
 def keys_in(
@@ -181,11 +184,27 @@ def keys_in(
     past = None
     if beyond is not None:
         past = range_key < beyond if newest_first else range_key > beyond
-    return (item.key for item in index.query(hash_key, past, scan_index_forward=not newest_first, page_size=page_size))
+    return map(_key_in, entries_in(index, hash_key, past, scan_index_forward=not newest_first, limit=page_size))
 
 
-def _records(items: Iterable[Item[R]]) -> Iterator[R]:
-    return (_decode(type(item), item.serialize(null_check=False)) for item in items)
+def entries_in(
+    index: GlobalSecondaryIndex[Any], hash_key: str, range_key_condition: Condition | None, **options: Any
+) -> ResultIterator[RawItem]:
+    """Yield an index's entries as DynamoDB sends them. `options` are those of PynamoDB's `TableConnection.query`."""
+    return _query(hash_key, index_name=index.Meta.index_name, range_key_condition=range_key_condition, **options)
+
+
+def _records(model: type[Item[R]], pk: str, **options: Any) -> Iterator[R]:
+    return (_decode(model, raw) for raw in _query(pk, consistent_read=True, **options))
+
+
+def _query(hash_key: str, **options: Any) -> ResultIterator[RawItem]:
+    """A model's own `query` makes an instance for each item, which costs more than fetching it."""
+    return ResultIterator(Item._get_connection().query, (hash_key,), options)
+
+
+def _key_in(raw: RawItem) -> Key:
+    return Key(raw["pk"]["S"], raw["sk"]["S"])
 
 
 def _decode(model: type[Item[R]], raw: RawItem) -> R:
@@ -257,17 +276,18 @@ def _write(writes: Sequence[tuple[Item[Any], Condition]]) -> None:
         return
     if sum(item.details_size() for item, _ in writes) > _MAX_TRANSACTION_BYTES:
         raise TransactionTooLarge("It is too large to store in one transaction.")
-    puts = [_conditional_put(item, condition) for item, condition in writes]
+    # PynamoDB's `TransactWrite` takes each item apart and puts it together again, which costs more than the rest.
+    distinct = {id(condition): condition for _, condition in writes}
+    terms = {identity: _terms_of_put(condition) for identity, condition in distinct.items()}
+    puts = [{"Item": item.serialize(), **terms[id(condition)]} for item, condition in writes]
     Item._get_connection().connection.transact_write_items([], [], puts, [])
 
 
-def _conditional_put(item: Item[Any], condition: Condition) -> dict[str, Any]:
-    """PynamoDB's `TransactWrite` takes each item apart and puts it together again, which costs more than the rest."""
+def _terms_of_put(condition: Condition) -> dict[str, Any]:
     names: dict[str, str] = {}
     values: dict[str, Any] = {}
     put = {
         "TableName": Item.Meta.table_name,
-        "Item": item.serialize(),
         "ConditionExpression": condition.serialize(names, values),
         "ExpressionAttributeNames": {placeholder: name for name, placeholder in names.items()},
     }

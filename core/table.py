@@ -33,7 +33,6 @@ DUE_SHARDS = 8
 # Up to here, which takes in an ordinary payment, `details` can be read in AWS's console or in an export.
 _MAX_PLAIN_BYTES = 4096
 _MODELS: dict[type[Record], type["Item[Any]"]] = {}
-_decode_details = msgspec.json.Decoder(dict[str, Any]).decode
 _split_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 # An item as DynamoDB's API has it: each attribute's type and value, by name.
@@ -148,18 +147,18 @@ class Item(Model, Generic[R]):
         if stored_format != cls.FORMAT:
             advice = "A later release wrote it." if stored_format > cls.FORMAT else "Run `billpay setup`."
             raise OtherFormat(f"The item {raw['pk']['S']} is not in format {cls.FORMAT}. {advice}")
-        fields = _read_details(raw)
+        fields: dict[str, Any] = _split_fields(_details_in(raw))
         for name, attribute in _record_attributes(cls).items():
             if value := raw.get(attribute.attr_name):
                 fields[name] = attribute.deserialize(value[attribute.attr_type])
-        record: R = msgspec.convert(fields, cls.record_type, str_keys=True)
+        record: R = msgspec.json.decode(msgspec.json.encode(fields), type=cls.record_type)
         return record
 
     def to_record(self) -> R:
         return self.record_from(self.serialize(null_check=False))
 
     def read_details(self) -> dict[str, Any]:
-        return _read_details(self.serialize(null_check=False))
+        return msgspec.json.decode(_details_in(self.serialize(null_check=False)), type=dict)
 
     def serialize(self, null_check: bool = True) -> dict[str, dict[str, Any]]:
         """Do as PynamoDB does, but visit only the attributes that are set, which are about half."""
@@ -195,7 +194,7 @@ def _required_attributes(model: type[Item[Any]]) -> list[str]:
     return [name for name, attribute in model.get_attributes().items() if not attribute.null]
 
 
-def _read_details(raw: RawItem) -> dict[str, Any]:
+def _details_in(raw: RawItem) -> bytes | str:
     if "details_gzip" in raw:
-        return _decode_details(igzip.decompress(raw["details_gzip"]["B"]))
-    return _decode_details(raw["details"]["S"]) if "details" in raw else {}
+        return igzip.decompress(raw["details_gzip"]["B"])
+    return raw["details"]["S"] if "details" in raw else "{}"

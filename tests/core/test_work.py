@@ -151,3 +151,29 @@ def test_an_unknown_job_opens_one_case_and_stalls_nothing(world, acme, left_in):
 
     assert acme.read(payment)["status"] == "SETTLED"
     assert list(Case.objects.values_list("kind", "subject")) == [("unknown_job", "gone")]
+
+
+class Stuck(Record, kw_only=True):
+    name: str
+
+
+class StuckItem(Item[Stuck], discriminator="stuck"):
+    @classmethod
+    def key_of(cls, record):
+        return Key(record.name)
+
+    def derive(self, record):
+        self.set_due(Due(QUEUES[0], record.name, work.clock.now()))
+
+
+@pytest.mark.parametrize(("count", "not_yet", "by_then"), [(1, 29, 31), (400, 129, 131), (1200, 299, 301)])
+def test_a_longer_backlog_is_found_again_less_often(world, handled, count, not_yet, by_then):
+    with mock.patch("core.table.DUE_SHARDS", 1):
+        store.put(Stuck(name=f"stuck-{number}") for number in range(count))
+    overdue.start_over()
+    assert overdue.refind() == count
+
+    world.advance(not_yet)
+    assert overdue.refind() == 0
+    world.advance(by_then - not_yet)
+    assert overdue.refind() == count
