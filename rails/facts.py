@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from datetime import timedelta
 from enum import StrEnum
+from functools import cache
 from typing import Final, NamedTuple
 
 from rails.transfers import Rail
@@ -125,5 +126,6 @@ def delivered_by(method: str | None) -> RailFacts:
     return RAILS[DELIVERY_RAILS[method or "ACH"]]
 
 
+@cache
 def goes_by_mail(method: str | None) -> bool:
     return delivered_by(method).destination is Destination.ADDRESS

@@ -14,16 +14,19 @@ def balance_cents(payment: Payment) -> int:
     """Return what has arrived from the company, less what has gone out for it or still may."""
     balance = 0
     for transfer in payment.transfers:
-        if transfer.kind.takes_from_company and transfer.state is State.SETTLED:
-            balance += transfer.principal_cents - disputed_from_company(payment, transfer)
-        elif not transfer.kind.takes_from_company and transfer.is_standing:
+        if transfer.kind.takes_from_company:
+            if transfer.state is State.SETTLED:
+                balance += transfer.principal_cents - disputed_from_company(payment, transfer)
+        elif transfer.is_standing:
             balance -= transfer.principal_cents
     return balance
 
 
 def disputed_from_company(payment: Payment, charge: Transfer) -> int:
     """The company owes a disputed fee only if its vendor was paid."""
-    if charge.disputed_cents and any(payout.kind is Kind.DELIVERY for payout in payment.standing_payouts):
+    if not charge.disputes:
+        return 0
+    if any(payout.kind is Kind.DELIVERY for payout in payment.standing_payouts):
         return charge.disputed_cents
     return min(charge.disputed_cents, charge.principal_cents)
 

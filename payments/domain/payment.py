@@ -271,11 +271,16 @@ class Payment(Record, kw_only=True):
         return sum(refund.amount_cents for refund in refunds if refund.state is State.SETTLED)
 
     def latest(self, kind: Kind) -> Transfer | None:
-        return next((transfer for transfer in reversed(self.transfers) if transfer.kind is kind), None)
+        for transfer in reversed(self.transfers):
+            if transfer.kind is kind:
+                return transfer
+        return None
 
     def settled_at(self, kind: Kind) -> datetime | None:
-        settled = (transfer for transfer in self.transfers if transfer.state is State.SETTLED)
-        return next((transfer.ended_at for transfer in settled if transfer.kind is kind), None)
+        for transfer in self.transfers:
+            if transfer.kind is kind and transfer.state is State.SETTLED:
+                return transfer.ended_at
+        return None
 
     def collection_of(self, transfer: Transfer) -> Collection | None:
         """Return the collection that a transfer makes or gives back."""
