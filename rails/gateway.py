@@ -10,7 +10,7 @@ import structlog
 
 from core import clock, metrics, redis, tracing
 from rails import breaker, channels, pacing
-from rails.adapters.base import Adapter, Held, refusal_as_unknown
+from rails.adapters.base import Adapter, ListedTransfer, refusal_as_unknown
 from rails.adapters.registry import adapter_of
 from rails.payouts import BalanceTransaction, PayoutReport
 from rails.transfers import (
@@ -121,7 +121,7 @@ def stop(channel: str, request: TransferRequest) -> Report:
     return report
 
 
-def records(channel: str, *, since: datetime, until: datetime) -> Iterator[Held]:
+def records(channel: str, *, since: datetime, until: datetime) -> Iterator[ListedTransfer]:
     """Yield all that the provider made in this time, both ends included. Raise OutcomeUnknown if it breaks off."""
     return _listing(channel, "records", lambda adapter: adapter.records(since=since, until=until))
 

@@ -48,6 +48,10 @@ class Channel(models.Model):
     def is_bank(self) -> bool:
         return self.adapter != self.Adapter.STRIPE
 
+    @property
+    def takes_files(self) -> bool:
+        return self.adapter == self.Adapter.NACHA
+
     def set_secrets(self, values: Mapping[str, str]) -> None:
         self.secrets = encryption.encrypt(json.dumps(dict(values))) if values else ""
 
@@ -88,7 +92,7 @@ class Channel(models.Model):
         secrets = self.secret_values()
         if self.settings.get("sftp") and not (secrets.get("password") or secrets.get("private_key")):
             yield _fault("password", "SFTP needs a password or a private key.")
-        is_balanced = self.adapter == self.Adapter.NACHA and self.parsed_settings().balanced
+        is_balanced = self.takes_files and self.parsed_settings().balanced
         if is_balanced and not secrets.get("offset_account_number"):
             yield _fault("offset_account_number", "Balanced files need this.")
 

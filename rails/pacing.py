@@ -16,7 +16,6 @@ from django.conf import settings
 from core import clock, memo, redis, side_by_side, slots
 from core.queues import Queue
 from rails import breaker, channels
-from rails.models import Channel
 
 logger = structlog.get_logger()
 T = TypeVar("T")
@@ -84,7 +83,7 @@ def slow_down(channel: str, retry_after: timedelta) -> datetime:
 def _borrow(name: str, wanted: int) -> Iterator[int]:
     channel = channels.find(name)
     # A file's entries are rows in SQL, which threads would only contend for.
-    is_remote = channel is not None and channel.adapter != Channel.Adapter.NACHA
+    is_remote = channel is not None and not channel.takes_files
     borrowed = 0
     with ExitStack() as held:
         # One call goes first to a provider that may be down: a transfer that gets no answer cannot go elsewhere.

@@ -48,4 +48,4 @@ class Loss(NamedTuple):
 
 
 def file_channels() -> list[Channel]:
-    return [channel for channel in channels.all_channels() if channel.adapter == Channel.Adapter.NACHA]
+    return [channel for channel in channels.all_channels() if channel.takes_files]

@@ -16,7 +16,7 @@ from payments.domain.verification import ACCOUNT_UNVERIFIED, WHY_UNVERIFIED
 from payments.jobs import carrying_out, started_today
 from payments.store import parties
 from payments.store.daily_totals import DailyTotal, DailyTotalItem
-from rails.transfers import FailureType, Kind, Rail
+from rails.transfers import FailureType, Kind
 
 _LATE_PRESENTMENT = timedelta(hours=6)
 
@@ -107,6 +107,7 @@ def _assess_and_fund(payment: Payment, company: Company, known: Parties, total: 
         payment.arrival_date = pay_dates.estimate_arrival(
             total.day, payment.funding_method, payment.delivery_method, payment.hold_days
         )
-    rail = Rail.CARD_CHARGE if payment.is_card_funded else Rail.ACH_DEBIT
-    payment.add_transfer(Kind.FUNDING, rail, now, cents=payment.funding_cents, fee_cents=payment.fee_cents)
+    payment.add_transfer(
+        Kind.FUNDING, payment.funding_rail, now, cents=payment.funding_cents, fee_cents=payment.fee_cents
+    )
     payment.apply(Change.FUNDING_STARTED, now, "The risk check passed.")

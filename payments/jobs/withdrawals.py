@@ -21,7 +21,7 @@ def payout_by_file(payment: Payment) -> tuple[Channel, Transfer] | None:
     if payout is None or payout.is_untaken:
         return None
     channel = channels.find(payout.channel or "")
-    return (channel, payout) if channel and channel.adapter == Channel.Adapter.NACHA else None
+    return (channel, payout) if channel and channel.takes_files else None
 
 
 def can_withdraw_delivery(payment: Payment) -> bool:

@@ -13,7 +13,6 @@ from payments.jobs import auditing, status_sync, updating
 from payments.jobs.transfer_requests import request_for
 from rails import channels
 from rails.files import outcomes
-from rails.models import Channel
 from rails.transfers import FailureType, OutcomeUnknown, Report, State
 
 
@@ -25,7 +24,7 @@ def resolve_transfer(payment: Payment, *, went_through: bool, actor: str, reason
     if went_through and seen.is_untaken:
         raise Conflict("NEVER_SENT", "No provider has taken this transfer, so it cannot have gone through.")
     channel = None if seen.is_untaken else channels.find(seen.channel or "")
-    is_by_file = channel is not None and channel.adapter == Channel.Adapter.NACHA
+    is_by_file = channel is not None and channel.takes_files
     if channel and is_by_file:
         outcomes.record(channel, request_for(payment, seen), went_through=went_through)
     elif channel:

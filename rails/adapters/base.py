@@ -8,7 +8,7 @@ from datetime import datetime
 from rails.payouts import BalanceTransaction, PayoutReport
 from rails.transfers import OutcomeUnknown, Rail, Refused, Report, TransferKey, TransferRequest
 
-Held = tuple[TransferKey | None, Report]
+ListedTransfer = tuple[TransferKey | None, Report]
 
 
 class BadWebhook(Exception):
@@ -40,7 +40,7 @@ class Adapter(ABC):
         """Report on each request without writing, leaving out only those that the provider does not have."""
 
     @abstractmethod
-    def records(self, *, since: datetime, until: datetime) -> Iterator[Held]:
+    def records(self, *, since: datetime, until: datetime) -> Iterator[ListedTransfer]:
         """Yield every transfer made from `since` to `until`; one that is not ours has no key."""
 
     @abstractmethod

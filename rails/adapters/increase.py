@@ -12,7 +12,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from rails import pacing
 from rails.adapters import http, increase_transactions
-from rails.adapters.base import Adapter, BadWebhook, Held, refusal_as_unknown
+from rails.adapters.base import Adapter, BadWebhook, ListedTransfer, refusal_as_unknown
 from rails.adapters.increase_requests import body_for
 from rails.adapters.increase_transactions import INBOUND_ACH, Balance, Transaction
 from rails.adapters.increase_transfers import PATHS, STOP_REASON, Transfer, report_of
@@ -123,7 +123,7 @@ class IncreaseAdapter(Adapter):
                 transfer = self._fetch(path, request, transfer.id)  # It was deposited or stopped meanwhile.
         return report_of(transfer) if transfer else None
 
-    def records(self, *, since: datetime, until: datetime) -> Iterator[Held]:
+    def records(self, *, since: datetime, until: datetime) -> Iterator[ListedTransfer]:
         for path in self._paths:
             for page in self._pages(path, Transfer, _between(since, until) | self._own_account()):
                 yield from ((TransferKey.parse(transfer.idempotency_key), report_of(transfer)) for transfer in page)

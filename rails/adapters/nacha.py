@@ -11,7 +11,7 @@ from more_itertools import chunked
 
 from core import encryption
 from rails import ach, return_codes, routing_numbers
-from rails.adapters.base import Adapter, Held
+from rails.adapters.base import Adapter, ListedTransfer
 from rails.files.entries import MAX_ENTRY_CENTS, Entry
 from rails.models import AchFile, Channel, FileEntry
 from rails.text import fit
@@ -60,7 +60,7 @@ class NachaAdapter(Adapter):
                 for entry in self._entries().filter(key__in=group)
             }
 
-    def records(self, *, since: datetime, until: datetime) -> Iterator[Held]:
+    def records(self, *, since: datetime, until: datetime) -> Iterator[ListedTransfer]:
         with _database():
             for entry in self._entries().filter(created_at__range=(since, until)).iterator():
                 yield TransferKey.parse(entry.key), _report_of(entry)

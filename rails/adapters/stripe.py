@@ -11,7 +11,7 @@ import stripe
 
 from rails import pacing
 from rails.adapters import http, stripe_disputes, stripe_payouts
-from rails.adapters.base import Adapter, BadWebhook, Held, refusal_as_unknown
+from rails.adapters.base import Adapter, BadWebhook, ListedTransfer, refusal_as_unknown
 from rails.adapters.stripe_transfers import KEY_IN_METADATA, Object, key_of, report_of
 from rails.config import ApiSecrets
 from rails.models import Channel
@@ -112,7 +112,7 @@ class StripeAdapter(Adapter):
             reports |= self._find(path, {field: value} if value else {}, group)
         return reports
 
-    def records(self, *, since: datetime, until: datetime) -> Iterator[Held]:
+    def records(self, *, since: datetime, until: datetime) -> Iterator[ListedTransfer]:
         for path in (_INTENTS, _REFUNDS):
             for item in self._list(path, created=_between(since, until)):
                 yield key_of(item), report_of(item)

@@ -160,7 +160,7 @@ def _apply_if_consistent(file: AchFile, meaning: Meaning, *, name: str, actor: s
 def _lock_sent_file(file: AchFile, actor: str) -> None:
     file.state = AchFile.objects.select_for_update().values_list("state", flat=True).get(pk=file.pk)
     if file.state not in MAY_BE_AT_BANK:
-        raise Conflict("FILE_STATE", f"{file} is not waiting for that: {file.get_state_display().lower()}.")
+        raise transmission.wrong_state(file)
     transmission.mark_sent(file, [State.STAGED, State.DOWNLOADED, State.UNCERTAIN], actor)
 
 

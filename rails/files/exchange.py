@@ -25,7 +25,7 @@ _collected_at: dict[int, datetime] = {}
 
 def run_all_channels() -> None:
     for channel in channels.all_channels():
-        if channel.adapter != Channel.Adapter.NACHA:
+        if not channel.takes_files:
             continue
         # The slot only saves effort: each step is safe with two workers in it.
         with slots.take(f"files:{channel.name}", 1) as is_ours:
@@ -70,7 +70,9 @@ def _due_to_settle(channel: Channel, now: datetime) -> list[AchFile]:
 def _flag_unsent_files(channel: Channel) -> None:
     has_sftp = channel.parsed_settings().sftp is not None
     late = channel.files.filter(state__in=[*_UNSENT, AchFile.State.DOWNLOADED]).defer("content")
-    for file in late.filter(created_at__lte=clock.now() - _GRACE_PERIOD) if has_sftp else late:
+    if has_sftp:
+        late = late.filter(created_at__lte=clock.now() - _GRACE_PERIOD)
+    for file in late:
         how = "SFTP has not delivered it. " if has_sftp else ""
         summary = (
             f"The bank does not have {file} yet. {how}Download it, hand it to the bank and confirm that it was sent."

@@ -14,6 +14,7 @@ from rails.transfers import Rail, TransferKey, TransferRequest
 _MEANINGFUL = timedelta(days=180)
 # The bank's day may be behind ours.
 _SLACK = timedelta(days=1)
+_CLEAR_GAP = timedelta(days=7)
 
 
 def originals(entry: Entry, answer: Answer, same_trace: Sequence[TransferRequest]) -> list[TransferRequest]:
@@ -26,9 +27,8 @@ def originals(entry: Entry, answer: Answer, same_trace: Sequence[TransferRequest
     if dated:
         # Banks give the original's date or the return's own, so only a clear gap decides between two.
         youngest = min(dated.values())
-        return [
-            request for request in fitting if request.key in dated and dated[request.key] - youngest < timedelta(days=7)
-        ]
+        nearest = {key for key, age in dated.items() if age - youngest < _CLEAR_GAP}
+        return [request for request in fitting if request.key in nearest]
     # A date shortly before the transfer was made belongs to some earlier entry.
     return [request for request in fitting if abs(ages[request.key]) > _MEANINGFUL]
 

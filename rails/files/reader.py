@@ -23,13 +23,15 @@ _ENTRY = re.compile(r"6(\d\d)(\d{9})(.{17})(\d{10})(.{15})(.*)..[01]((?:\d{8}|RE
 # A bank writes this over columns 80 to 87 of an entry, batch header or file header that it rejects.
 _REJECT = re.compile(r"REJ\d{5}", re.ASCII)
 _ANSWER = re.compile(r"7(?:99(R\d\d)|98(C\d\d))(\d{15}).{14}(.{29})", re.ASCII | re.IGNORECASE)
-_SHAPES = {
-    "1": re.compile(r"1[\d ]{2}", re.ASCII),
-    "5": re.compile(r"5\d{3}", re.ASCII),
-    "7": re.compile(r"7\d\d", re.ASCII),
-    "8": re.compile(r"8\d{3}", re.ASCII),
-    "9": re.compile(r"9\d{6}", re.ASCII),
-}
+# A record's first character is its type.
+_FILE_HEADER = "1"
+_BATCH_HEADER = "5"
+_ENTRY_DETAIL = "6"
+_ADDENDA = "7"
+_BATCH_CONTROL = "8"
+_FILE_CONTROL = "9"
+# How each type of record begins. An entry is checked as it is read.
+_RECORD_START = re.compile(r"1[\d ]{2}|5\d{3}|6|7\d\d|8\d{3}|9\d{6}", re.ASCII)
 
 
 class Unreadable(Problem):
@@ -47,23 +49,26 @@ def read(content: bytes) -> Contents:
     entries: list[Entry] = []
     warnings = []
     batch: dict[str, Any] = {}
-    starts = {"8": 0, "9": 0}
-    unanswered = number = 0
+    # By type of control record, the index of the first entry that it sums up.
+    starts = {_BATCH_CONTROL: 0, _FILE_CONTROL: 0}
+    # The number of a return's or a change's record, until its addenda has been read.
+    unanswered = 0
+    number = 0
     last_kind = ""
     rejects: dict[str, str | None] = {}
     for number, record in _records(content):
         kind = record[0]
-        if kind != "6" and not (kind in _SHAPES and _SHAPES[kind].match(record)):
+        if not _RECORD_START.match(record):
             raise _damaged(number, "is not a NACHA record")
-        if unanswered and kind != "7":
+        if unanswered and kind != _ADDENDA:
             break
-        if kind == "1":
+        if kind == _FILE_HEADER:
             rejects = {"file": _reject_code(record)}
-        elif kind == "5":
+        elif kind == _BATCH_HEADER:
             rejects["batch"] = _reject_code(record)
             batch = _batch_of(record)
-            starts["8"] = len(entries)
-        elif kind == "6":
+            starts[_BATCH_CONTROL] = len(entries)
+        elif kind == _ENTRY_DETAIL:
             entry = _entry_of(number, record, batch)
             # These transaction codes are only for returns and notifications of change.
             unanswered = number if record[2] in "16" else 0
@@ -72,18 +77,18 @@ def read(content: bytes) -> Contents:
                 answer = Answer(code=REJECTED, original_trace=entry.trace_number, reject_code=reject_code)
                 entry = replace(entry, answer=answer)
             entries.append(entry)
-        elif kind == "7":
-            if last_kind not in ("6", "7"):
+        elif kind == _ADDENDA:
+            if last_kind not in (_ENTRY_DETAIL, _ADDENDA):
                 raise _damaged(number, "is an addenda with no entry before it")
             entries[-1] = _with_addenda(number, record, entries[-1])
             unanswered = 0 if entries[-1].answer else unanswered
         elif kind in starts and record.strip("9 "):
-            stated = record[10:44] if kind == "8" else record[21:55]
+            stated = record[10:44] if kind == _BATCH_CONTROL else record[21:55]
             if stated != Totals.of(entries[starts[kind] :]).as_columns():
                 warnings.append(f"The control totals in record {number} do not match the entries before it.")
             batch = {}
             starts[kind] = len(entries)
-            starts["8"] = len(entries)
+            starts[_BATCH_CONTROL] = len(entries)
         last_kind = kind
     if unanswered:
         raise _damaged(unanswered, "is a return or change without its addenda, so the file is cut short or damaged")

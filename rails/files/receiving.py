@@ -64,9 +64,8 @@ def upload(content: bytes, *, actor: str, name: str = "") -> Receipt:
         raise Problem("INVALID_FILE", f"This is {kind}. Upload the bank's NACHA file, or its answer in plain text.")
     text = reader.text_of(content)
     if messages.is_message(text) and (files := acknowledgements.files_named(f"{name} {text}", AchFile.objects.all())):
-        receipt = Receipt(
-            [], [], acknowledgements.apply_message(text, files, name=name, identity=identity, actor=actor)
-        )
+        finding = acknowledgements.apply_message(text, files, name=name, identity=identity, actor=actor)
+        receipt = Receipt([], [], finding)
     else:
         receipt = _apply_upload(reader.read(content))
     _keep(content, name, identity, actor, receipt)
@@ -127,9 +126,8 @@ def _apply_collected(channel: Channel, content: bytes, name: str, identity: str)
     if not messages.is_message(text):
         return _apply(reader.read(content))
     files = acknowledgements.files_named(f"{name} {text}", channel.files.all())
-    return Receipt(
-        [], [], acknowledgements.apply_message(text, files, name=name, identity=identity, actor="bank", channel=channel)
-    )
+    finding = acknowledgements.apply_message(text, files, name=name, identity=identity, actor="bank", channel=channel)
+    return Receipt([], [], finding)
 
 
 def _is_our_own(entries: Sequence[Entry]) -> bool:

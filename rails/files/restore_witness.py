@@ -11,9 +11,10 @@ from datetime import date, datetime, timedelta
 import paramiko
 
 from core import restores
+from core.banking_days import fed_date
 from core.restores import Testimony
 from rails import channels
-from rails.files import acknowledgements, messages, reader, receiving, sftp, timetable
+from rails.files import acknowledgements, messages, reader, receiving, sftp
 from rails.models import AchFile, Channel
 
 # A file that is cut before a long weekend may be sent after it.
@@ -21,13 +22,13 @@ _LONGEST_UNSENT = timedelta(days=5)
 
 
 def ask_banks(since: datetime) -> Testimony:
-    first_day = timetable.fed_date(since - _LONGEST_UNSENT)
+    first_day = fed_date(since - _LONGEST_UNSENT)
     if recovery := restores.last_recovery():
         # What an earlier restore lost stays on the server.
-        first_day = max(first_day, timetable.fed_date(recovery.finished_at) + timedelta(days=1))
+        first_day = max(first_day, fed_date(recovery.finished_at) + timedelta(days=1))
     unanswered = []
     for channel in channels.all_channels():
-        if channel.adapter != Channel.Adapter.NACHA or channel.parsed_settings().sftp is None:
+        if not channel.takes_files or channel.parsed_settings().sftp is None:
             continue
         try:
             with sftp.connect(channel) as server:

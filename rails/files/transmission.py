@@ -48,7 +48,7 @@ def names_in_question() -> list[str]:
 @transaction.atomic
 def cut_now(channel: Channel, *, actor: str) -> list[AchFile]:
     """Make files of all waiting entries without waiting for a cut-off."""
-    if channel.adapter != Channel.Adapter.NACHA or channel.paused:
+    if not channel.takes_files or channel.paused:
         raise Conflict("NO_FILES", f"{channel} is paused, or does not pay by file.")
     files = cutting.cut_files(channel, up_to=clock.now())
     audit.record(actor=actor, action="channel.files_cut", subject=channel.name, files=[file.name for file in files])
@@ -77,7 +77,7 @@ def download(file: AchFile, *, actor: str, reason: str = "") -> bytes:
 def confirm_sent(file: AchFile, *, actor: str, reason: str = "") -> None:
     """Record that the bank has a downloaded or uncertain file, which starts the wait for its returns."""
     if not mark_sent(file, [State.DOWNLOADED, State.UNCERTAIN], actor):
-        raise Conflict("FILE_STATE", f"{file} is not waiting for that: {file.get_state_display().lower()}.")
+        raise wrong_state(file)
     audit.record(actor=actor, action="file.confirmed_sent", subject=file.name, reason=reason)
 
 
@@ -87,9 +87,13 @@ def confirm_not_received(file: AchFile, *, actor: str, reason: str) -> None:
     if not reason.strip():
         raise invalid("Say who at the bank confirmed that the file never arrived.")
     if not _move(file, [State.DOWNLOADED, State.UNCERTAIN], State.READY, staged_path=""):
-        raise Conflict("FILE_STATE", f"{file} is not waiting for that: {file.get_state_display().lower()}.")
+        raise wrong_state(file)
     cases.close_cases(kind=UNCERTAIN, subject=file.name, resolution=reason, closed_by=actor)
     audit.record(actor=actor, action="file.confirmed_not_received", subject=file.name, reason=reason)
+
+
+def wrong_state(file: AchFile) -> Conflict:
+    return Conflict("FILE_STATE", f"{file} is not waiting for that: {file.get_state_display().lower()}.")
 
 
 def _check_entries(file: AchFile) -> None:
