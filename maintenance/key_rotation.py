@@ -5,6 +5,7 @@ into a new place, so rotation is done only when a whole pass, begun after a paus
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,7 +21,7 @@ from core.table import Item
 
 # A Fernet token's version byte and the top of its timestamp.
 _TOKEN_START = "gAAAAA"
-# A encrypted bank file can be megabytes.
+# An encrypted bank file can be megabytes.
 _ROWS_AT_ONCE = 20
 
 
@@ -73,15 +74,9 @@ def _reencrypted(value: Any) -> Any:
         return {name: _reencrypted(inner) for name, inner in value.items()}
     if isinstance(value, list):
         return [_reencrypted(inner) for inner in value]
-    if (
-        isinstance(value, str)
-        and value.startswith(_TOKEN_START)
-        and value.isascii()
-        and not encryption.is_current(value)
-    ):
-        try:
+    looks_encrypted = isinstance(value, str) and value.startswith(_TOKEN_START) and value.isascii()
+    if looks_encrypted and not encryption.is_current(value):
+        # Someone's memo can begin the same way.
+        with suppress(InvalidToken):
             return encryption.reencrypt(value)
-        except InvalidToken:
-            # Someone's memo can begin the same way.
-            return value
     return value

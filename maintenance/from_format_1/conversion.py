@@ -51,11 +51,8 @@ def record_of(key: Key, fields: Fields) -> Record | None:
             message["attempts"] = [
                 _named(attempt, "at", "outcome", "detail") for attempt in message.get("attempts", ())
             ]
-        return (
-            msgspec.convert(fields, MailRecord)
-            if prefix.startswith("mail-")
-            else msgspec.convert(fields, WebhookRecord)
-        )
+        outbox: type[Record] = MailRecord if prefix.startswith("mail-") else WebhookRecord
+        return msgspec.convert(fields, outbox)
     company_id, _, payment_id = key.sk.partition("#")
     return SearchTerm(term=Term(prefix), value=rest, company_id=company_id, payment_id=payment_id)
 

@@ -40,9 +40,11 @@ def _post_batch(batch: Batch) -> None:
         behind = {payment.id for payment in moved if batch.published[payment.index] < len(payment.events)}
         line_counts = _count_lines(batch) if behind else Counter()
         for payment in payments:
-            told = _on_statements(payment, line_counts[payment.id]) if payment.id in behind else payment.ledger_entries
-            entries += batch.take_unposted(payment.index, told)
-    for _ in store.attempts() if entries else ():
+            shown = _on_statements(payment, line_counts[payment.id]) if payment.id in behind else payment.ledger_entries
+            entries += batch.take_unposted(payment.index, shown)
+    if not entries:
+        return
+    for _ in store.attempts():
         try:
             store.save(batch, *totals_after(batch.company_id, entries))
         except store.Stale as stale:

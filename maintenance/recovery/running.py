@@ -19,9 +19,8 @@ from maintenance.recovery.listing import Unanswered, list_transfers
 from maintenance.recovery.loss import Loss, file_channels
 from maintenance.recovery.report import Report
 from payments.domain.payment import Payment
-from payments.domain.states import FINISHED, BatchStatus, Phase
 from payments.jobs import funding
-from payments.store.batches import WAITING, list_batch_ids, load_batches
+from payments.queries import searching
 from payments.store.payments import load_payments
 from rails import channels, gateway, inbound
 from rails.transfers import OutcomeUnknown, State
@@ -45,7 +44,7 @@ def recover(*, without: Collection[str] = ()) -> Outcome | None:
     if marks.table.restore is None:
         return None
     loss = Loss.of(marks.table.restore, marks)
-    concerned = {*_unfinished_payment_ids(), *active_payment_ids(None, loss.ask_since)}
+    concerned = {*searching.unfinished_ids(None), *active_payment_ids(None, loss.ask_since)}
     report = Report(loss, without)
 
     # First, so that nothing below takes back an entry that the bank may have.
@@ -79,13 +78,6 @@ def recover(*, without: Collection[str] = ()) -> Outcome | None:
     with redis.best_effort():
         overdue.start_over()
     return outcome
-
-
-def _unfinished_payment_ids() -> Iterator[str]:
-    batch_ids = list_batch_ids(None, [BatchStatus.PROCESSING, BatchStatus.PENDING_APPROVAL, WAITING])
-    for group in chunked(batch_ids, _GROUP_SIZE):
-        for batch in load_batches(group):
-            yield from batch.payment_ids(set(Phase) - FINISHED)
 
 
 def _in_groups(payment_ids: Iterable[str]) -> Iterator[list[Payment]]:

@@ -125,6 +125,14 @@ def ids_of_vendor(company_id: str, vendor_id: str) -> Iterator[str]:
     return _candidates(Filter(company_id=company_id, vendor_id=vendor_id), f"pay{_AFTER_ALL}")
 
 
+def unfinished_ids(company_id: str | None) -> Iterator[str]:
+    """Yield the ids of the submitted payments that have yet to end. None stands for every company."""
+    batch_ids = list_batch_ids(company_id, [BatchStatus.PENDING_APPROVAL, BatchStatus.PROCESSING, WAITING])
+    for group in chunked(batch_ids, 50):
+        for batch in load_batches(group):
+            yield from batch.payment_ids(set(Phase) - FINISHED)
+
+
 def _page(candidates: Iterator[str], load: Callable[[Sequence[str]], Iterable[T]], limit: int) -> Page[T]:
     """Fill a page, and look one match further so that the last page has no cursor."""
     remaining = peekable(candidates)

@@ -1,6 +1,5 @@
 """Publishing the events of changes in SQL, once those have committed. Every step can be repeated."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from more_itertools import chunked
@@ -9,11 +8,10 @@ from core import clock
 from payments.domain import blocks
 from payments.domain.events import Event
 from payments.domain.payment import Payment
-from payments.domain.states import FINISHED, BatchStatus, Phase
+from payments.domain.states import FINISHED
 from payments.jobs import publishing, updating
 from payments.models import PendingEvent
 from payments.queries import searching
-from payments.store import batches
 from payments.store import blocks as stored_blocks
 from payments.store.payments import load_payments
 
@@ -37,7 +35,7 @@ def flag_payments(company_id: str, vendor_id: str | None, source_id: str | None 
     """Set or clear the warnings on a vendor's or a funding source's payments. Return those that its block will fail."""
     blocked = stored_blocks.fingerprints(company_id)
     warning = blocks.BlockWarning.VENDOR_ACCOUNT_BLOCKED if vendor_id else blocks.BlockWarning.FUNDING_SOURCE_BLOCKED
-    candidates = searching.ids_of_vendor(company_id, vendor_id) if vendor_id else _unfinished_payments(company_id)
+    candidates = searching.ids_of_vendor(company_id, vendor_id) if vendor_id else searching.unfinished_ids(company_id)
 
     def is_concerned(payment: Payment) -> bool:
         is_of_holder = payment.vendor_id == vendor_id or payment.funding_source_id == source_id
@@ -49,13 +47,6 @@ def flag_payments(company_id: str, vendor_id: str | None, source_id: str | None 
         updated = updating.update(concerned, lambda payment: blocks.flag(payment, blocked, clock.now()))
         flagged += [payment.id for payment in updated if warning in blocks.warnings(payment)]
     return sorted(flagged)
-
-
-def _unfinished_payments(company_id: str) -> Iterator[str]:
-    statuses: list[batches.IndexedStatus] = [BatchStatus.PENDING_APPROVAL, BatchStatus.PROCESSING, batches.WAITING]
-    for batch_ids in chunked(batches.list_batch_ids(company_id, statuses), 100):
-        for batch in batches.load_batches(batch_ids):
-            yield from batch.payment_ids(set(Phase) - FINISHED)
 
 
 def _naming(payment_ids: list[str]) -> dict[str, Any]:
