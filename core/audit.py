@@ -4,15 +4,17 @@ A change in SQL calls `record` in its own transaction. A change in DynamoDB stor
 that it changes, and whoever finds it there calls `copy_out`, which can be repeated.
 """
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import msgspec
 
-from core import clock
+from core import clock, sql
 from core.ids import new_id
 from core.models import AuditEntry
 from core.records import PendingAuditEntry
@@ -73,21 +75,22 @@ def pending(
 
 def copy_out(entries: Iterable[PendingAuditEntry]) -> None:
     """Write those of the entries that the trail does not have yet."""
+    name_once = cache(name_of)
     rows = [
-        AuditEntry(
-            unique_id=entry.id,
-            at=entry.at,
-            actor=entry.actor,
-            actor_name=name_of(entry.actor),
-            action=entry.action,
-            subject=entry.subject,
-            reason=entry.reason,
-            company_id=entry.company_id,
-            details=entry.details,
-        )
+        {
+            "unique_id": entry.id,
+            "at": entry.at,
+            "actor": entry.actor,
+            "actor_name": name_once(entry.actor),
+            "action": entry.action,
+            "subject": entry.subject,
+            "reason": entry.reason,
+            "company_id": entry.company_id,
+            "details": json.dumps(entry.details),
+        }
         for entry in entries
     ]
-    AuditEntry.objects.bulk_create(rows, batch_size=500, ignore_conflicts=True)
+    sql.insert_new(AuditEntry, rows)
 
 
 def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:

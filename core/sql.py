@@ -24,6 +24,20 @@ def select(model: type[Model], columns: tuple[str, ...], **allowed: Collection[s
         return list(map(_row_type(columns)._make, cursor.fetchall()))
 
 
+def insert_new(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert all the rows or none, less those that a unique constraint keeps out. Each names the same columns."""
+    if not rows:
+        return
+    columns = list(rows[0])
+    statement = (
+        f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
+        " ON CONFLICT DO NOTHING"
+    )
+    values = [[_adapted(row[column]) for column in columns] for row in rows]
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        cursor.executemany(statement, values)
+
+
 def add_to(
     model: type[Model], keys: Sequence[str], totals: Sequence[str], amounts: Mapping[Any, Sequence[float]]
 ) -> None:

@@ -10,7 +10,7 @@ from django.db import OperationalError
 
 from companies.access import CompanyView
 from console.site import ConsoleSite
-from core import work
+from core import sql, work
 from core.api.inputs import WithReason
 from core.models import AuditEntry
 from tests.console.client import Staff, page_of, text_of
@@ -43,11 +43,11 @@ def everything_stored(world):
 
 @contextmanager
 def trail_unavailable():
-    def refuse(entries, **_options):
+    def refuse(_model, entries):
         if entries:
             raise OperationalError("The audit trail cannot be written.")
 
-    with mock.patch.object(AuditEntry.objects, "bulk_create", refuse):
+    with mock.patch.object(sql, "insert_new", refuse):
         yield
 
 
@@ -159,14 +159,14 @@ def test_accepting_and_paying_write_one_entry_for_the_batch_and_not_in_the_reque
 
 def test_an_entry_that_is_copied_out_twice_stands_once(world, acme, monkeypatch):
     batch = acme.batch(acme.instruction(), submit=False)
-    copy = AuditEntry.objects.bulk_create
+    copy = sql.insert_new
 
-    def copy_and_die(entries, **options):
-        copy(entries, **options)
+    def copy_and_die(model, entries):
+        copy(model, entries)
         raise OperationalError("The answer was lost.")
 
     with monkeypatch.context() as broken:
-        broken.setattr(AuditEntry.objects, "bulk_create", copy_and_die)
+        broken.setattr(sql, "insert_new", copy_and_die)
         assert acme.api.post(f"/batches/{batch['id']}/abort").status_code == 503
     world.tick(2 * work.GRACE.total_seconds())
 
