@@ -115,8 +115,8 @@ def publish(payments: Sequence[Payment]) -> None:
     auditing.copy_out(payments)
 
 
-def link_replaced(payments: Sequence[Payment]) -> None:
-    """Point failed payments at the ones that replace them."""
+def link_replaced(payments: Sequence[Payment], originals: Sequence[Payment] = ()) -> None:
+    """Point failed payments at the ones that replace them. They are read, unless they are given as `originals`."""
     successors = {payment.rescheduled_from: payment.id for payment in payments if payment.rescheduled_from}
 
     def link(original: Payment) -> None:
@@ -126,7 +126,8 @@ def link_replaced(payments: Sequence[Payment]) -> None:
             recorded_outcomes.warn_if_replaced(original, clock.now())
 
     if successors:
-        update([original for original in load_payments(successors) if not original.rescheduled_to], link)
+        originals = originals or load_payments(successors)
+        update([original for original in originals if not original.rescheduled_to], link)
 
 
 def _hold_needless_replacements(payments: Sequence[Payment]) -> None:

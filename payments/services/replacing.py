@@ -157,6 +157,6 @@ def _commit(prepared: Accepted, originals: Sequence[Payment], idempotency_key: U
         return [old]
 
     accepted = accepting.commit(prepared, idempotency_key, mark_replaced)
-    updating.link_replaced(accepted.payments)
+    updating.link_replaced(accepted.payments, originals)
     audit.copy_out(entry for payment in accepted.payments for entry in payment.audit_entries)
     return accepted

@@ -101,7 +101,7 @@ def test_a_reschedule_whose_request_died_is_still_the_only_one(world, acme, monk
     failed = acme.pay(source=acme.card("card_insufficient_funds"))
     world.run()
     with monkeypatch.context() as patched:
-        patched.setattr("payments.jobs.updating.link_replaced", lambda _: None)
+        patched.setattr("payments.jobs.updating.link_replaced", lambda *_: None)
         new = ok(acme.api.post(f"/payments/{failed['id']}/reschedule"))
 
     assert refusal(acme.api.post(f"/payments/{failed['id']}/reschedule")) == (409, "ALREADY_RESCHEDULED")
