@@ -7,6 +7,7 @@ from more_itertools import chunked, flatten, map_reduce
 
 from bookkeeping.models import BookBill, BookVendor, Connection, VendorLink
 from bookkeeping.rules.matching import Payables, display_name, number_keys
+from core import sql
 from payments.domain.duplicates import BookedBill, Books
 from payments.domain.payment import Payment
 from payments.domain.states import UNPAID
@@ -68,11 +69,15 @@ def bills_like(connection: Connection, payments: Iterable[Payment]) -> list[Book
     """Return the bills and credits, of any vendor, that have an id or a number that these payments name."""
     lines = [line for payment in payments for line in payment.bills]
     wanted = {
-        "quickbooks_id__in": {line.quickbooks_id for line in lines if line.quickbooks_id},
-        "number_key__in": {key for line in lines if line.number for key in number_keys(line.number)},
+        "quickbooks_id": {line.quickbooks_id for line in lines if line.quickbooks_id},
+        "number_key": {key for line in lines if line.number for key in number_keys(line.number)},
     }
-    queries = [{lookup: group} for lookup, values in wanted.items() for group in chunked(values, _IN_SIZE)]
-    return list(dict.fromkeys(bill for query in queries for bill in connection.bills.filter(**query)))
+    queries = [{column: group} for column, values in wanted.items() for group in chunked(values, _IN_SIZE)]
+    # The ORM would take longer over a large run's numbers than the database does.
+    rows = flatten(sql.select(BookBill, ("id",), connection_id=[connection.pk], **query) for query in queries)
+    bill_ids = list(dict.fromkeys(row.id for row in rows))
+    bills = BookBill.objects.in_bulk(bill_ids)
+    return [bills[bill_id] for bill_id in bill_ids if bill_id in bills]
 
 
 def failed_payments_of(bills: Iterable[BookBill]) -> dict[str, Payment]:

@@ -28,7 +28,7 @@ class BillClaimItem(Item[BillClaim], discriminator="bill_claim"):
 
     @classmethod
     def key_of(cls, record: BillClaim) -> Key:
-        return Key(f"bill-claim#{record.claim_key}")
+        return _key(record.claim_key)
 
 
 class _Place(NamedTuple):
@@ -43,7 +43,10 @@ class _Place(NamedTuple):
 def find_ahead(payments: Sequence[Payment]) -> dict[str, Ahead]:
     """Return, by payment id, the live payments that would stand ahead of it. Claim nothing."""
     places = _places(payments)
-    return _join(payments, places, _read(places))
+    stored = _read_stored(places)
+    # Most bills have no claim, and nothing is to be saved for them.
+    contested = _contested(places, stored)
+    return _join(payments, contested, _empty_claims(contested) | stored)
 
 
 def claim_bills(payments: Sequence[Payment]) -> dict[str, Ahead]:
@@ -86,9 +89,26 @@ def _places(payments: Sequence[Payment]) -> list[_Place]:
 
 
 def _read(places: Sequence[_Place]) -> dict[str, BillClaim]:
-    claims = {key: BillClaim(claim_key=key) for place in places for key in (place.by_vendor, place.by_account)}
-    stored = store.get_many(BillClaimItem, map(BillClaimItem.key_of, claims.values()))
-    return claims | {claim.claim_key: claim for claim in stored.values()}
+    return _empty_claims(places) | _read_stored(places)
+
+
+def _empty_claims(places: Sequence[_Place]) -> dict[str, BillClaim]:
+    return {key: BillClaim(claim_key=key) for key in _claim_keys(places)}
+
+
+def _read_stored(places: Sequence[_Place]) -> dict[str, BillClaim]:
+    stored = store.get_many(BillClaimItem, map(_key, _claim_keys(places)))
+    return {claim.claim_key: claim for claim in stored.values()}
+
+
+def _claim_keys(places: Sequence[_Place]) -> list[str]:
+    """Return a key once for each place that uses it."""
+    by_vendor = [place.by_vendor for place in places]
+    return by_vendor + [place.by_account for place in places if place.by_account != place.by_vendor]
+
+
+def _key(claim_key: str) -> Key:
+    return Key(f"bill-claim#{claim_key}")
 
 
 def _join(payments: Sequence[Payment], places: Sequence[_Place], claims: Mapping[str, BillClaim]) -> dict[str, Ahead]:
@@ -97,7 +117,8 @@ def _join(payments: Sequence[Payment], places: Sequence[_Place], claims: Mapping
         return {}
     # Counted from the submission, so that no claim lapses only because screening is late.
     as_of = min(payment.submitted_at for payment in payments)
-    live = _live_by_bill(_with_shared_claims(places, claims), claims, as_of)
+    meeting = {place.payment.id: place.payment for place in _contested(places, claims)}
+    live = _live_by_bill(list(meeting.values()), claims, as_of)
     bill_keys = {key: place.bill_key for place in places for key in (place.by_vendor, place.by_account)}
     for key, claim in claims.items():
         if claim.payment_ids:
@@ -117,12 +138,11 @@ def _join(payments: Sequence[Payment], places: Sequence[_Place], claims: Mapping
     return dict(ahead)
 
 
-def _with_shared_claims(places: Sequence[_Place], claims: Mapping[str, BillClaim]) -> list[Payment]:
-    """Return the payments that may meet another. Most bills are claimed once, and then nothing needs comparing."""
-    uses = Counter(key for place in places for key in {place.by_vendor, place.by_account})
-    shared = {key for key, claim in claims.items() if claim.payment_ids or uses[key] > 1}
-    meeting = (place.payment for place in places if place.by_vendor in shared or place.by_account in shared)
-    return list({payment.id: payment for payment in meeting}.values())
+def _contested(places: Sequence[_Place], claims: Mapping[str, BillClaim]) -> list[_Place]:
+    """Return the places where a payment may meet another. Most bills are claimed once, and need no comparing."""
+    shared = {key for key, uses in Counter(_claim_keys(places)).items() if uses > 1}
+    shared.update(key for key, claim in claims.items() if claim.payment_ids or claim.earlier)
+    return [place for place in places if place.by_vendor in shared or place.by_account in shared]
 
 
 def _live_by_bill(
