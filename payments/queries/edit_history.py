@@ -37,7 +37,10 @@ def behind_hold(payment: Payment, reason: HoldReason) -> Edits | None:
     if reason not in _LABELS:
         return None
     labels = _LABELS[reason]
-    vendor = Vendor.objects.get(pk=payment.vendor_id)
+    vendor = Vendor.objects.filter(pk=payment.vendor_id).first()
+    if vendor is None:
+        # A restore has lost it, and its audit entries with it.
+        return None
     if reason is HoldReason.PAYEE_CHANGED:
         unapproved = vendor.payee_version - vendor.approved_payee_version
     else:

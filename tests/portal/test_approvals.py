@@ -5,6 +5,7 @@ from django.core import mail
 
 from companies import people
 from core.models import AuditEntry
+from payments.models import Vendor
 from portal import paging
 from tests.portal.client import Person, link_mailed_to, text_of
 from tests.support.driver import ok, refusal
@@ -74,6 +75,15 @@ def test_edits_show_the_last_approved_details_the_new_ones_and_who_changed_them(
     assert "Account ending 1111 ending 3333 Changed by First key" in page
     assert "Changed by Second key" in page
     assert "Name Paper Co Papers Inc Changed by Test" in page
+
+
+def test_a_payment_held_for_an_edit_is_shown_after_a_restore_has_lost_its_vendor(acme, approver):
+    vendor = acme.vendor("55501111", name="Paper Co")
+    acme.edit_account(vendor, "55502222")
+    payment = acme.pay(vendor=vendor)
+    Vendor.objects.filter(pk=vendor).delete()
+
+    assert "Paper Co" in approver.read("batch", payment["batchId"])
 
 
 def test_a_stale_page_approves_nothing(world, acme, approver):
