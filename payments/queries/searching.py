@@ -8,10 +8,10 @@ import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import islice, takewhile
+from itertools import groupby, islice, takewhile
 from typing import TypeVar
 
-from more_itertools import chunked, peekable, unique_justseen
+from more_itertools import chunked, constrained_batches, flatten, peekable, unique_justseen
 
 from core.api.paging import Page
 from core.ids import first_id_at
@@ -107,17 +107,15 @@ def list_outstanding_checks(wanted: Filter, *, limit: int, cursor: str | None = 
 def list_batches(wanted: Filter, status: BatchStatus | None, *, limit: int, cursor: str | None = None) -> Page[Batch]:
     """List batches in `status`. Where the filter is about payments, list those that have such a payment."""
     after, before = wanted.bounds("bat", cursor)
-    if wanted.vendor_id or wanted.external_id or wanted.bill_number or wanted.booking_status:
-        groups = chunked(islice(_candidates(wanted, f"pay{before[3:]}"), _MAX_EXAMINED * 4), 100)
-        found: Iterator[str] = unique_justseen(
-            payment.batch_id for ids in groups for payment in load_payments(ids) if wanted.admits(payment)
-        )
-    else:
-        found = list_batch_ids(wanted.company_id, _indexed_as(status) if status else None, before=before)
 
     def load(ids: Sequence[str]) -> Iterable[Batch]:
         return (batch for batch in load_batches(ids) if status in (None, batch.status))
 
+    if wanted.vendor_id or wanted.external_id or wanted.bill_number or wanted.booking_status:
+        candidates = _candidates(wanted, f"pay{before[3:]}")
+        in_period = takewhile(lambda payment_id: identity.batch_id_of(payment_id) > after, candidates)
+        return _page_by_payments(wanted, in_period, load, limit)
+    found = list_batch_ids(wanted.company_id, _indexed_as(status) if status else None, before=before)
     return _page(takewhile(lambda batch_id: batch_id > after, found), load, limit)
 
 
@@ -146,6 +144,25 @@ def _page(candidates: Iterator[str], load: Callable[[Sequence[str]], Iterable[T]
         examined += len(ids)
         found += load(ids)
     return Page(found[:limit], found[limit - 1].id if len(found) > limit else None)
+
+
+def _page_by_payments(
+    wanted: Filter, candidates: Iterator[str], load: Callable[[Sequence[str]], Iterable[Batch]], limit: int
+) -> Page[Batch]:
+    """Fill a page with the batches of the payments that match. It ends between two batches, as its cursor names one."""
+    by_batch = (list(ids) for _, ids in groupby(candidates, identity.batch_id_of))
+    examined: list[str] = []
+    found: list[Batch] = []
+    for group in constrained_batches(by_batch, 100, strict=False):
+        if len(examined) >= _MAX_EXAMINED:
+            return Page(found, identity.batch_id_of(examined[-1]))
+        payment_ids = list(flatten(group))
+        examined += payment_ids
+        payments = flatten(map(load_payments, chunked(payment_ids, 100)))
+        found += load(list(unique_justseen(payment.batch_id for payment in payments if wanted.admits(payment))))
+        if len(found) > limit:
+            return Page(found[:limit], found[limit - 1].id)
+    return Page(found, None)
 
 
 def _candidates(wanted: Filter, before: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 import pytest
 
 from core import cache
+from payments.queries import searching
 from payments.queries.searching import Filter, list_batches
 from tests.support.driver import ok, refusal
 
@@ -164,6 +165,15 @@ def test_a_full_page_looks_only_one_batch_further(world, acme):
 
     assert ok(acme.api.get("/batches"))["nextCursor"]
     assert sum(len(call.keys) for call in world.dynamodb.calls) == 101
+
+
+def test_a_list_of_batches_by_their_payments_goes_on_past_its_limit_of_work(acme, monkeypatch):
+    monkeypatch.setattr(searching, "_MAX_EXAMINED", 25)
+    vendor = acme.vendor()
+    made = [acme.batch(*[acme.instruction(vendor=vendor)] * size, submit=False) for size in (1, 2, 101, 1)]
+
+    for limit in (1, 100):
+        assert ids(acme.api.all("/batches", vendorId=vendor, limit=limit)) == ids(reversed(made))
 
 
 def test_events_page_in_order_and_resume_where_they_ended(world, acme):
