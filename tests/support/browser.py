@@ -93,7 +93,8 @@ class _Site:
             with TestCase.captureOnCommitCallbacks(execute=True):
                 response = application_in_test_transaction(environ, start_response)
                 body = b"".join(response)
-                response.close()
+                if hasattr(response, "close"):
+                    response.close()
             return [body]
 
 
