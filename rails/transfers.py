@@ -164,7 +164,7 @@ class Dispute(msgspec.Struct, frozen=True, kw_only=True):
     respond_by: datetime | None = None
 
 
-class FarSide(msgspec.Struct, frozen=True, kw_only=True):
+class Counterparty(msgspec.Struct, frozen=True, kw_only=True):
     """Whom a bank says that a transfer pays or debits. After a restore, nothing else may know."""
 
     rail: Rail
@@ -191,7 +191,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     mailed_at: datetime | None = None
     # Of a card charge, or of the charge that a refund was refused for.
     disputes: tuple[Dispute, ...] = ()
-    far_side: FarSide | None = None
+    counterparty: Counterparty | None = None
 
 
 class Refused(Exception):

@@ -19,7 +19,7 @@ class Listed(NamedTuple):
     report: Report
 
     def as_found(self) -> FoundTransfer:
-        account = self.report.far_side and self.report.far_side.account
+        account = self.report.counterparty and self.report.counterparty.account
         encrypted = encrypt_bank_account(account) if account else None
         return FoundTransfer(self.key.number, self.key.kind, self.channel, self.report, encrypted)
 

@@ -22,7 +22,7 @@ from payments.store import idempotency
 from payments.store.batches import load_batches, remove_if_abandoned, store_new_batch
 from rails import channels
 from rails.facts import DELIVERY_RAILS
-from rails.transfers import FarSide, Kind
+from rails.transfers import Counterparty, Kind
 
 ACTOR = "recovery"
 _METHODS = {DELIVERY_RAILS[method]: method for method in DeliveryMethod}
@@ -61,7 +61,7 @@ def _payment(company: Company, payment_id: str, listed: Mapping[int, Listed], cr
     """One that no provider has only keeps its place in the batch, with no amount."""
     funding = listed.get(0)
     delivery = next((transfer for transfer in listed.values() if transfer.key.kind is Kind.DELIVERY), None)
-    vendor = (delivery and delivery.report.far_side) or FarSide(rail=DELIVERY_RAILS[DeliveryMethod.ACH])
+    vendor = (delivery and delivery.report.counterparty) or Counterparty(rail=DELIVERY_RAILS[DeliveryMethod.ACH])
     channel = channels.find(funding.channel) if funding else None
     is_by_card = channel is not None and not channel.is_bank
     basis_points = company.card_fee_basis_points if is_by_card else 0
@@ -87,6 +87,6 @@ def _payment(company: Company, payment_id: str, listed: Mapping[int, Listed], cr
         is_screened=True,
     )
     if funding and (account := funding.as_found().account):
-        is_personal = bool(funding.report.far_side and funding.report.far_side.is_personal_account)
+        is_personal = bool(funding.report.counterparty and funding.report.counterparty.is_personal_account)
         payment.source = Source(method=FundingMethod.BANK_ACCOUNT, account=account, is_personal=is_personal)
     return payment

@@ -5,7 +5,7 @@ from datetime import datetime
 import msgspec
 
 from rails import return_codes
-from rails.transfers import BankAccount, Correction, FailureType, FarSide, Rail, Report, State
+from rails.transfers import BankAccount, Correction, Counterparty, FailureType, Rail, Report, State
 
 PATHS = {
     Rail.ACH_DEBIT: "/ach_transfers",
@@ -170,11 +170,11 @@ def report_of(transfer: Transfer) -> Report:
         correction=_correction_of(transfer.notifications_of_change),
         mailed_at=transfer.mailing.mailed_at if transfer.mailing else None,
         held_until=hold.automatically_releases_at if hold and hold.status == "held" else None,
-        far_side=_far_side_of(transfer),
+        counterparty=_counterparty_of(transfer),
     )
 
 
-def _far_side_of(transfer: Transfer) -> FarSide | None:
+def _counterparty_of(transfer: Transfer) -> Counterparty | None:
     rail = Rail.ACH_DEBIT if transfer.amount < 0 else _RAILS_BY_TYPE.get(transfer.type)
     if rail is None:
         return None
@@ -184,7 +184,7 @@ def _far_side_of(transfer: Transfer) -> FarSide | None:
     if rail is not Rail.CHECK and transfer.routing_number and transfer.account_number:
         account_type = _ACCOUNT_TYPES.get(transfer.funding, "CHECKING")
         account = BankAccount(transfer.routing_number, transfer.account_number, account_type)
-    return FarSide(
+    return Counterparty(
         rail=rail,
         name=transfer.individual_name or transfer.creditor_name or named.name or named.recipient_name or "",
         account=account,

@@ -18,8 +18,8 @@ from rails.text import fit
 from rails.transfers import (
     BankAccount,
     Correction,
+    Counterparty,
     FailureType,
-    FarSide,
     OutcomeUnknown,
     Rail,
     Report,
@@ -116,13 +116,13 @@ def _entry_for(request: TransferRequest, account: BankAccount) -> Entry:
     )
 
 
-def _far_side_of(row: FileEntry) -> FarSide | None:
+def _counterparty_of(row: FileEntry) -> Counterparty | None:
     """An entry that was withdrawn before it was stored has no details."""
     if not (details := encryption.decrypt(row.details)):
         return None
     entry = msgspec.json.decode(details, type=Entry)
     account_type = "SAVINGS" if entry.transaction_code[0] == "3" else "CHECKING"
-    return FarSide(
+    return Counterparty(
         rail=Rail.ACH_DEBIT if entry.is_debit else Rail.ACH_CREDIT,
         name=entry.name,
         account=BankAccount(entry.routing_number, entry.account_number, account_type),
@@ -132,7 +132,7 @@ def _far_side_of(row: FileEntry) -> FarSide | None:
 
 def _report_of(entry: FileEntry) -> Report:
     known: dict[str, object] = {"amount_cents": entry.amount_cents, "reference": entry.reference}
-    known["far_side"] = _far_side_of(entry)
+    known["counterparty"] = _counterparty_of(entry)
     if entry.is_cancelled:
         code = return_codes.WITHDRAWN if entry.is_withdrawn else None
         return msgspec.structs.replace(_declined(FailureType.NOT_PROCESSED), code=code, **known)
