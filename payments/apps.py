@@ -45,4 +45,4 @@ class PaymentsConfig(AppConfig):
         inbound.on_rejection(file_entries.take_rejections)
         inbound.before_handover(file_entries.check_before_handover)
         restores.witnesses.append(restore_witness.ask_providers)
-        return_files.register()
+        inbound.on_return_file(return_files.apply)

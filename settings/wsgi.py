@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any, cast
@@ -19,7 +18,6 @@ from core import after_response
 from core.problems import invalid
 from settings import collector
 
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings.base")
 _django = get_wsgi_application()
 collector.tune()
 # Every request would pay for these. There is no cache or query log, and the start of a request checks the connection.

@@ -28,10 +28,6 @@ RETURNED_BY_FILE = "returned by file"
 _GROUP_SIZE = 50
 
 
-def register() -> None:
-    inbound.on_return_file(apply)
-
-
 def apply(answered: Sequence[tuple[Entry, Answer]]) -> list[inbound.Match | None]:
     """Safe to repeat: a report that a transfer already has changes nothing, and each case opens once."""
     return [match for group in chunked(answered, _GROUP_SIZE) for match in _apply_group(group)]
