@@ -15,10 +15,10 @@ from console.kit.links import payment_url
 from core.money import format_cents
 from core.words import counted
 from payments.domain.batch import Batch
+from payments.domain.exclusions import BillPosition
 from payments.domain.payment import Payment
 from payments.domain.states import AWAITING_APPROVAL
 from payments.queries.matches import read_matches
-from payments.services.approvals import BillPosition
 from payments.services.approvers import Approver, may_decide
 from payments.store.batches import get_batch
 from payments.store.payments import get_payment, load_payments

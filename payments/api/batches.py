@@ -20,6 +20,7 @@ from core.spreadsheets import fields_by_header
 from payments.api.common import ListQuery, claim_for, create_batch_once, respond_batch
 from payments.api.files import FileQuery, MetadataPairs, NewBatchOut, metadata_of, with_report
 from payments.domain.batch import Accepted
+from payments.domain.exclusions import BillPosition
 from payments.domain.identity import MAX_BATCH_SIZE
 from payments.domain.states import BatchStatus, DeliveryMethod
 from payments.queries import polling, searching
@@ -197,7 +198,7 @@ class Approve(CompanyView):
             batch,
             payment_ids=approval.payment_ids,
             comment=approval.comment,
-            exclude_bills=[approvals.BillPosition(bill.payment_id, bill.index) for bill in approval.exclude_bills],
+            exclude_bills=[BillPosition(bill.payment_id, bill.index) for bill in approval.exclude_bills],
             seen_digests=_seen_digests(request),
         )
         return respond_batch(polling.read_batch(self.company.id, id))

@@ -1,17 +1,16 @@
 """Approving and rejecting payments that are held."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
 
 import msgspec
 
 from companies.access import Caller
 from core import audit, clock
 from core.money import format_cents
-from core.problems import Conflict, Fault, Forbidden, PreconditionFailed, Problem
-from payments.domain import approving, consequences, last_check, release, vendor_edits
+from core.problems import Conflict, Forbidden, PreconditionFailed
+from payments.domain import approving, consequences, exclusions, last_check, release, vendor_edits
 from payments.domain.batch import Batch, chosen_from
+from payments.domain.exclusions import BillPosition
 from payments.domain.payment import Payment
 from payments.domain.states import AWAITING_APPROVAL, AbortReason, ApprovalStatus, Change, HoldReason, Phase
 from payments.jobs import auditing, updating
@@ -19,11 +18,6 @@ from payments.models import Vendor
 from payments.services.approvers import AlreadyApproved, Approver, may_decide
 from payments.services.validating import in_batch, validate, validate_delivery
 from payments.store.payments import load_payments
-
-
-class BillPosition(NamedTuple):
-    payment_id: str
-    place: int
 
 
 def approve(
@@ -45,11 +39,11 @@ def approve(
     if held and all(map(approver.has_approved, held)):
         raise AlreadyApproved
     held = [payment for payment in held if not approver.has_approved(payment)]
-    excluded = _check_exclusions(held, exclude_bills)
+    excluded = exclusions.check(held, exclude_bills)
     for payment in held:
-        if refusal := approver.why_not(payment) or approver.why_not(_without(payment, excluded[payment.id])):
+        if refusal := approver.why_not(payment) or approver.why_not(exclusions.without(payment, excluded[payment.id])):
             raise refusal
-    unfunded = [_without(payment, excluded[payment.id]) for payment in held if not payment.transfers]
+    unfunded = [exclusions.without(payment, excluded[payment.id]) for payment in held if not payment.transfers]
     unfunded = [payment for payment in unfunded if payment.amount_cents]
     validate(batch.company_id, unfunded, in_batch(unfunded), card_fee_basis_points=batch.card_fee_basis_points)
     validate_delivery(batch.company_id, [payment for payment in held if payment.transfers])
@@ -131,60 +125,12 @@ def _approve_edit(payment: Payment) -> None:
         vendor.filter(account_version=payee.account_version).update(approved_version=payee.account_version)
 
 
-def _check_exclusions(held: Sequence[Payment], exclusions: Sequence[BillPosition]) -> Mapping[str, set[int]]:
-    by_id = {payment.id: payment for payment in held}
-    faults = []
-    excluded: dict[str, set[int]] = defaultdict(set)
-    for position, (payment_id, place) in enumerate(exclusions):
-        pointer = f"/excludeBills/{position}"
-        if payment_id not in by_id or place >= len(by_id[payment_id].bills):
-            faults.append(Fault("INVALID_REQUEST", "No payment being approved has this bill.", pointer))
-        elif by_id[payment_id].transfers:
-            detail = f"Funding of {payment_id} has begun, so its amount is fixed. Approve or reject it whole."
-            faults.append(Fault("INVALID_REQUEST", detail, pointer))
-        else:
-            excluded[payment_id].add(place)
-    for payment_id, places in excluded.items():
-        if (rest := _without(by_id[payment_id], places)).amount_cents < 0:
-            detail = f"Without these bills {payment_id} would be {format_cents(rest.amount_cents)}. Reject it instead."
-            faults.append(Fault("INVALID_REQUEST", detail, "/excludeBills"))
-    if faults:
-        raise Problem.of(faults)
-    return excluded
-
-
-def _without(payment: Payment, places: Collection[int]) -> Payment:
-    if not places:
-        return payment
-    bills = [bill for place, bill in enumerate(payment.bills) if place not in places]
-    return msgspec.structs.replace(payment, bills=bills, amount_cents=sum(bill.amount_cents for bill in bills))
-
-
-def _renumber_findings(payment: Payment, excluded: Collection[int]) -> None:
-    """Keep, for a second approver, the duplicates and overpayments of the bills that stay, by their new indexes."""
-    kept = [index for index in range(len(payment.bills)) if index not in excluded]
-    new_index: dict[int | None, int] = {old: new for new, old in enumerate(kept)}
-    payment.overpayments = [excess for excess in payment.overpayments if excess.index in new_index]
-    payment.duplicates = [
-        duplicate
-        for duplicate in payment.duplicates
-        if duplicate.index in new_index
-        and (duplicate.match_payment_id != payment.id or duplicate.match_index in new_index)
-    ]
-    for excess in payment.overpayments:
-        excess.index = new_index[excess.index]
-    for duplicate in payment.duplicates:
-        duplicate.index = new_index[duplicate.index]
-        if duplicate.match_payment_id == payment.id:
-            duplicate.match_index = new_index[duplicate.match_index]
-
-
 def _approve(
     caller: Caller, payment: Payment, excluded: Collection[int], comment: str | None, second_threshold: int | None
 ) -> None:
     now = clock.now()
     company = caller.company
-    rest = _without(payment, excluded)
+    rest = exclusions.without(payment, excluded)
     if excluded:
         dropped = [payment.bills[place] for place in sorted(excluded)]
         detail = ", ".join(f"{bill.number} ({format_cents(bill.amount_cents)})" for bill in dropped)
@@ -192,7 +138,7 @@ def _approve(
     if not rest.amount_cents:
         payment.abort(AbortReason.REJECTED, now, actor=caller.actor)
         return
-    _renumber_findings(payment, excluded)
+    exclusions.renumber_findings(payment, excluded)
     payment.bills = rest.bills
     payment.amount_cents = rest.amount_cents
     if approving.approvals_needed(payment, second_threshold) > 1:

@@ -15,11 +15,11 @@ from core.problems import PreconditionFailed, Problem
 from core.words import counted
 from payments.domain import identity
 from payments.domain.batch import Batch
+from payments.domain.exclusions import BillPosition
 from payments.domain.payment import Payment
 from payments.domain.states import AWAITING_APPROVAL, ApprovalStatus, BatchStatus
 from payments.queries import searching
 from payments.services import approvals
-from payments.services.approvals import BillPosition
 from payments.store.batches import get_batch
 from payments.store.payments import load_payments
 from portal import reviewing
