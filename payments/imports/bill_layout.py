@@ -106,6 +106,11 @@ PAY_DATE = Column(
     "Scheduled Payment Date, Requested Pay Date, Requested Payment Date, Pmt Date, Send Date, Send On, Process Date,"
     "Planned Payment Date",
 )
+MONTH_FIRST_PAY_DATE = Column("payDateMonthFirst")
+DAY_FIRST_PAY_DATE = Column("payDateDayFirst")
+PAY_DATES = (MONTH_FIRST_PAY_DATE, DAY_FIRST_PAY_DATE, PAY_DATE)
+# A list of payments that were made has these too.
+DATES_PAID_OR_TO_PAY = header_keys("Payment Date, Pmt Date, Process Date, Send Date")
 METHOD = Column(
     "deliveryMethod",
     "Delivery Method",
@@ -150,7 +155,7 @@ SKIP_IF = Column(
 
 LAYOUT = Layout(
     columns=(
-        *(VENDOR_NAME, VENDOR_ID, NUMBER, AMOUNT, NEGATED_AMOUNT, DEDUCTION, ADDITION, PAY_DATE, METHOD, MEMO),
+        *(VENDOR_NAME, VENDOR_ID, NUMBER, AMOUNT, NEGATED_AMOUNT, DEDUCTION, ADDITION, *PAY_DATES, METHOD, MEMO),
         *(CURRENCY, TYPE, PAY_IF, SKIP_IF, STATUS, LINE_AMOUNT, QUANTITY, UNIT_PRICE),
     ),
     expected=[(VENDOR_ID, VENDOR_NAME), (AMOUNT, NEGATED_AMOUNT)],
@@ -209,7 +214,11 @@ STATE = _words(
 )
 DOCUMENT_TYPE = _words(r"type|kind|dr cr|d c|debit|credit|sign|posting key|return")
 # A date or number under one of these shows that a bill was paid.
-PAYMENT_MADE = _words(r"paid|cleared|clearing|closed|settled|(?:check|cheque|chk|payment) (?:number|date|id|ref)")
+PAYMENT_MADE = _words(
+    r"paid|cleared|clearing|closed|settled|reconciled|remitted|disbursed|date of payment"
+    r"|(?:check|cheque|chk|payment|pmt|remittance|settlement|confirmation|trace|eft|wire) (?:number|date|id|ref)"
+    r"|^(?:payment )?confirmation(?: code)?$|^(?:date (?:sent|processed)|(?:sent|processed) (?:date|on))$"
+)
 WITHDRAWN = _words(r"hold|void\w*|cancel\w*|revers\w*|delet\w*|reject\w*")
 EARLIER = _words(r"last|prev\w*|prior|due")
 BILL_NUMBER = _words(r"inv\w*|bill")

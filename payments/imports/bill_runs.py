@@ -10,7 +10,7 @@ from core.problems import Fault
 from core.spreadsheets import NO_CHOICES, Choices, Report, Row, Table, read_table
 from core.spreadsheets.cells import clean, identifier_of, text_of, without_point_zero
 from payments.domain.bill_numbers import loose_number_key
-from payments.imports import standing, vocabulary
+from payments.imports import pay_dates, standing, vocabulary
 from payments.imports.amounts import AmountReader
 from payments.imports.bill_layout import (
     ADDITION,
@@ -24,12 +24,10 @@ from payments.imports.bill_layout import (
     MONEY,
     NEGATED_AMOUNT,
     NUMBER,
-    PAY_DATE,
     VENDOR_ID,
     VENDOR_NAME,
 )
 from payments.imports.columns import unread_columns
-from payments.imports.dates import DateReader
 from payments.imports.doubts import ask_about_doubts
 from payments.imports.line_items import find_further_lines
 from payments.imports.other_amounts import OtherAmounts, holds_money
@@ -76,17 +74,18 @@ class _Amounts(NamedTuple):
     originals: dict[int, int]
 
 
-def read_bill_run(content: bytes, choices: Choices = NO_CHOICES) -> BillRun:
+def read_bill_run(content: bytes, choices: Choices = NO_CHOICES, *, today: date = date.min) -> BillRun:
     """Return the file's bills in order. Raise a problem if it cannot be read far enough to find any."""
     table = read_table(content, LAYOUT, choices)
     if NEGATED_AMOUNT in table and not table.is_chosen(AMOUNT):
         table.places.pop(AMOUNT, None)
     elif NEGATED_AMOUNT in table:
         table.refuse_at(table.header.row, table.title(AMOUNT), "Another column is chosen as the amount; choose one")
+    pay_dates.keep_one_column(table)
     is_grouped = bool(table.rows) and sum(bool(cell.strip()) for cell in table.rows[0].cells) == 1
     table.require(*LAYOUT.expected[is_grouped:])
     reader = _BillReader(table)
-    bills = reader.read()
+    bills = reader.read(today)
     if not bills and not table.faults:
         cause = "The file has no bills to pay below its header."
         reasons = list(dict.fromkeys(left.reason for left in table.left_out if left.row > table.header.row))
@@ -107,7 +106,7 @@ class _BillReader:
         self._looks_european = amounts.looks_european
         self._outline = Outline(table, self._place, self._to_cents)
 
-    def read(self) -> list[BillRow]:
+    def read(self, today: date) -> list[BillRow]:
         table = self._table
         rows = self._without(self._outline.bills, standing.find_unpayable(table, self._outline.bills))
         amounts, knows_balance, originals = self._read_amounts(rows)
@@ -128,10 +127,14 @@ class _BillReader:
         standing.check_payable(table, rows, knows_balance=knows_balance)
         amounts = standing.apply_signs(table, rows, amounts, self.amount_title)
         standing.refuse_unsigned_credits(table, rows, amounts, self.amount_title)
+        standing.refuse_credit_numbers(table, rows, amounts)
         for place in table.places.get(CURRENCY, ()):
             table.read_all(rows, place, _check_currency)
         numbers = table.read_all(rows, table.place(NUMBER), _parse_number)
-        dates = table.read_all(rows, table.place(PAY_DATE), DateReader(_dates_in(table), self._looks_european).to_date)
+        dates = pay_dates.read(table, rows, looks_european=self._looks_european)
+        # What is open beside a bill's original amount is owed, whatever the date.
+        if not originals:
+            pay_dates.refuse_history(table, dates, today)
         methods = table.read_all(rows, table.place(METHOD), partial(_parse_method, table.title(METHOD)))
         memos = table.read_all(rows, table.place(MEMO), _parse_memo)
         bills = [
@@ -222,14 +225,6 @@ def _cleaned(heading: str) -> str | None:
         return _parse_vendor(clean(heading))
     except ValueError:
         return None
-
-
-def _dates_in(table: Table) -> set[str]:
-    """Return the cells of every date column, since an invoice date can show that the file puts days first."""
-    if PAY_DATE not in table:
-        return set()
-    places = {table.place(PAY_DATE), *(index for index, key in enumerate(table.header.keys) if "date" in key)}
-    return {text for place in places for text in table.texts(place)}
 
 
 def _parse_number(text: str) -> str:

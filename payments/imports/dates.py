@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import date
-from itertools import pairwise
+from enum import Enum, auto
 
 from dateutil.parser import parserinfo
 
@@ -30,23 +30,25 @@ _SERIAL = re.compile(r"[0-9]{5}(?:\.[0-9]+)?")
 _FIX = "write it as year-month-day, like 2027-01-15"
 
 
-class DateReader:
-    """Reads the dates of one file: month first, as in the US, unless the file gives a reason to doubt it."""
+class Order(Enum):
+    MONTH_FIRST = auto()
+    DAY_FIRST = auto()
 
-    def __init__(self, cells: Iterable[str], looks_european: bool) -> None:
-        dates = [found for found in map(_YEAR_LAST.match, cells) if found]
-        pairs = {(int(found[1]), int(found[3])) for found in dates}
+
+class DateReader:
+    """Reads the dates of one file. 04/03 is read only in the order that its sender says, or that other dates show."""
+
+    def __init__(self, cells: Iterable[str], *, looks_european: bool, order: Order | None, how_to_say: str) -> None:
+        pairs = {(int(found[1]), int(found[3])) for found in map(_YEAR_LAST.match, map(_bare, cells)) if found}
         self._shows_month_first = any(first <= 12 < second for first, second in pairs)
-        # 04/03 and 11/03 are a week apart with the day first, and seven months apart with the month first.
-        firsts = sorted(first for first, _ in pairs)
-        is_of_one_month = len({(int(found[3]), found[4]) for found in dates}) == 1
-        looks_day_first = is_of_one_month and any(later - earlier > 1 for earlier, later in pairwise(firsts))
-        self._in_doubt = looks_european or looks_day_first or any(second <= 12 < first for first, second in pairs)
+        self._shows_day_first = looks_european or any(second <= 12 < first for first, second in pairs)
+        self._order = order
+        self._how_to_say = how_to_say
 
     def to_date(self, text: str) -> date:
         if len(text) > _LONGEST:
             raise ValueError(f"This is not a date; {_FIX}")
-        year, month, day = self._split(_TIME.sub("", _WEEKDAY.sub("", fold(text))))
+        year, month, day = self._split(_bare(text))
         try:
             found = date(int(year) + (2000 if len(year) == 2 else 0), month, day)
         except ValueError:
@@ -62,17 +64,22 @@ class DateReader:
                 return found["year"], int(month) if month.isdigit() else _NAMES.month(month) or 0, int(found["day"])
         if found := _YEAR_LAST.fullmatch(text):
             first = int(found[1])
-            mark = found[2]
             second = int(found[3])
             year = found[4]
+            if self._order:
+                return (year, first, second) if self._order is Order.MONTH_FIRST else (year, second, first)
             if first == second or second > 12:
                 return year, first, second
             # With a short year, 27-01-15 could have the year first as well.
             if first > 12 and len(year) == 4 and not self._shows_month_first:
                 return year, second, first
-            if first > 12 or self._in_doubt or (mark == "." and not self._shows_month_first):
-                raise ValueError(f"In this file the day or the month could come first; {_FIX}")
+            if first > 12 or self._shows_day_first or not self._shows_month_first:
+                raise ValueError(f"The day or the month could come first; {_FIX}, or say {self._how_to_say}")
             return year, first, second
         if _SERIAL.fullmatch(text):
             raise ValueError("This is a spreadsheet's day number; format the column as a date and save the file again")
         raise ValueError(f"This is not a date with a day, month and year; {_FIX}")
+
+
+def _bare(text: str) -> str:
+    return _TIME.sub("", _WEEKDAY.sub("", fold(text[:_LONGEST])))

@@ -43,7 +43,8 @@ def ask_about_doubts(table: Table, rows: list[Row], columns: list[UnreadColumn],
 def _misspelt(table: Table, column: UnreadColumn) -> Doubt | None:
     """Ignoring `Pay Dte` would pay everything today."""
     for wanted in (PAY_DATE, METHOD):
-        if wanted in table or column.says(known.EARLIER):
+        is_read = any(reading in table for reading in (known.PAY_DATES if wanted is PAY_DATE else [wanted]))
+        if is_read or column.says(known.EARLIER):
             continue
         names = [header_key(name) for name in (wanted.title, "Payment " + wanted.title.split()[1])]
         is_near = any(name in column.key for name in names) or get_close_matches(column.key, names, cutoff=0.85)

@@ -17,8 +17,10 @@ from payments.imports.bill_layout import (
 )
 from payments.imports.vocabulary import (
     CREDIT_MARKS,
+    CREDIT_MEMO_NUMBER,
     CREDIT_NUMBER,
     KINDS,
+    MAYBE_CREDIT_NUMBER,
     NO,
     NOT_PAYABLE,
     NOT_PAYABLE_NOTE,
@@ -127,6 +129,24 @@ def refuse_unsigned_credits(table: Table, rows: Sequence[Row], amounts: Sequence
                 f"columns=<header>:type, or go by the signs as they are with columns={title}:amount"
             )
             table.refuse_at(rows[index].number, column, detail)
+
+
+def refuse_credit_numbers(table: Table, rows: Sequence[Row], amounts: Sequence[int | None]) -> None:
+    """Refuse a row with no type that would be paid although it is numbered like a credit."""
+    if table.is_chosen(NUMBER):
+        return
+    # A file that has a negative amount shows its credits by their signs, so only a plain mark speaks against that.
+    has_signs = any(cents and cents < 0 for cents in amounts)
+    marks = [CREDIT_MEMO_NUMBER] if has_signs else [CREDIT_MEMO_NUMBER, MAYBE_CREDIT_NUMBER]
+    numbers = table.texts(table.place(NUMBER), rows)
+    marked = {number for mark in marks for number in filter(mark.search, numbers)}
+    for row, number, cents in zip(rows, numbers, amounts, strict=True):
+        if number in marked and cents and cents > 0 and not table.peek(row, TYPE):
+            detail = (
+                "This is numbered like a credit, but its amount would be paid; make the amount negative, or, "
+                f"if it is a bill, say columns={table.title(NUMBER)}:{NUMBER.field}"
+            )
+            table.refuse(row, NUMBER, detail)
 
 
 def _bills_are_negative(table: Table, kinds: list[Kind | None], amounts: list[int | None], title: str) -> bool:

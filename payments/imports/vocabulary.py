@@ -80,7 +80,9 @@ FOREIGN_TITLE = re.compile(
 # A report's title, or a heading in it, which shows that the rows below are not bills to pay in dollars.
 NOT_PAYABLES_TITLE = re.compile(
     r"\breceivables?\b|\ba/r\b|(?<!part )(?<!partially )(?<!not )(?<!be )\bpaid (?:bills|invoices)\b"
-    r"|\b(?:payment|check) (?:list|history|register|detail)\b|\bin thousands\b|\bpurchase orders?\b"
+    r"|\b(?:bills|invoices) paid\b|\bpayments (?:made|sent|issued)\b|\bapplied payments\b|\bremittance advice\b"
+    r"|\bdisbursements? (?:journal|register|history)\b|^(?:vendor|supplier|bill) payments$"
+    r"|\b(?:payments?|check|cheque) (?:list|history|register|detail)\b|\bin thousands\b|\bpurchase orders?\b"
     r"|^(?:vendor |unapplied |open )?credit(?:s| notes| memos)$"
 )
 NOT_PAYABLE_NOTE = re.compile(
@@ -91,3 +93,11 @@ NOT_PAYABLE_NOTE = re.compile(
 # In a column that is not the type, on a row whose amount would be paid.
 CREDIT_MARKS = CREDITS | _keywords("Credit, CR, Refund, Debit Memo, Debit Note")
 CREDIT_NUMBER = re.compile(r"RBILL/|rbill/")
+# Bill numbers that say "credit memo" outright: CM-17, DS-CM-17, Credit Note 4.
+CREDIT_MEMO_NUMBER = re.compile(
+    r"(?<![a-z0-9])(?:cm[-_/ #]+|credit(?:[-_ ]?(?:memo|note))?[-_/ #]*)[0-9]", re.IGNORECASE
+)
+# Vendors number credits like these, but bills too: CM17, CN-17, 4410CR.
+MAYBE_CREDIT_NUMBER = re.compile(
+    r"(?<![a-z0-9])(?:cm|cn|cr|crm|crn|vc)[-_/ #]*[0-9]|[0-9][-_/ ]?(?:cm|cn|cr)$", re.IGNORECASE
+)

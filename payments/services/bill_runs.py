@@ -6,6 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from companies.access import Caller
+from core import clock
 from core.money import format_cents
 from core.problems import Fault, Problem
 from core.spreadsheets import FileRefused, Report, RowLeftOut
@@ -51,7 +52,8 @@ def prepare(
 
     The faults of its cells, its vendors and its payments are all raised together.
     """
-    run, (payable, skipped, report) = _read(caller.company.id, content, delivery_method, columns)
+    today = clock.now().astimezone(caller.company.zone).date()
+    run, (payable, skipped, report) = _read(caller.company.id, content, delivery_method, columns, today)
     faults = run.faults
     if not payable and not faults:
         detail = "There is nothing to pay: no vendor's bills add up to more than its credits."
@@ -104,9 +106,9 @@ def report_on(company_id: str, content: bytes, delivery_method: DeliveryMethod, 
 
 
 def _read(
-    company_id: str, content: bytes, method: DeliveryMethod, columns: Mapping[str, str]
+    company_id: str, content: bytes, method: DeliveryMethod, columns: Mapping[str, str], today: date = date.min
 ) -> tuple[BillRun, _Netted]:
-    run = read_bill_run(content, column_choices.recall(company_id, _KIND, columns))
+    run = read_bill_run(content, column_choices.recall(company_id, _KIND, columns), today=today)
     vendor_ids, unmatched = match_vendors(company_id, run)
     run.faults.extend(unmatched)
     return run, _net(run, vendor_ids, method)

@@ -1,9 +1,12 @@
 """Exports in the manner of many systems. Each is read rightly, or refused for a cause that is named."""
 # ruff: noqa: E501
 
+from datetime import date
+
 import pytest
 
 from core.problems import Problem
+from core.spreadsheets import Choices
 from payments.imports.bill_runs import read_bill_run
 from tests.support.imports import read_bill_rows
 
@@ -140,6 +143,7 @@ DOUBTFUL = [
     *(("0-30", "60.00"), ("Past Due", "60.00"), ("Short Pay", "5.00"), ("Still To Go", "$20"), ("Total", "300.00")),
     *(("Status", "Pending"), ("Status", "Partially Paid"), ("Status", "3"), ("Stage", "Review"), ("State", "Void")),
     *(("Workflow", "Rejected"), ("Hold Reason", "Price"), ("Pmnt Block", "A"), ("On Hold", "ABC"), ("Frozen", "Y")),
+    *(("Confirmation No", "P2211"), ("Trace Number", "091000010000001"), ("Date of Payment", "1/5/2027")),
     *(("Date Paid", "1/5/2027"), ("Check No", "1044"), ("Clearing Document", "2000041"), ("Void Date", "1/5/2027")),
     *(("Comments", "Do not pay yet"), ("Memo", "PAID"), ("Notes", "paid by card"), ("Approval", "Level 1")),
     *(("Type", "Payment"), ("Type", "Journal"), ("Doc Class", "Credit Memo"), ("D/C", "S"), ("Entry Type", "7")),
@@ -178,6 +182,14 @@ REFUSED = {
     "Vendor,Invoice,Amount,Open Balance\nAcme,A1,60.00,60.00\nAcme,C1,-30.00,30.00": "Amount",
     "Vendor,Invoice,Amount,Open Balance,Retainage\nAcme,A1,100.00,50.00,10.00": "Retainage",
     "Vendor,Amount,Pay Date\nAcme,1.00,04/03/2031\nAcme,1.00,11/03/2031": "Pay Date",
+    "Vendor,Invoice,Amount\nAcme,A1,100.00\nAcme,CM-17,40.00": "Invoice",
+    "Vendor,Invoice,Amount\nAcme,A1,100.00\nAcme,C1,-5.00\nAcme,DS-CM-17,40.00": "Invoice",
+    "Vendor,Invoice,Amount\nAcme,A1,100.00\nAcme,C1,-5.00\nAcme,Credit Note #4,40.00": "Invoice",
+    "Vendor,Invoice,Amount\nAcme,A1,100.00\nAcme,CN0017,40.00": "Invoice",
+    "Vendor,Invoice,Amount\nAcme,4410,100.00\nAcme,4410CR,40.00": "Invoice",
+    "Vendor,Type,Invoice,Amount\nAcme,Bill,A1,100.00\nAcme,,CM-17,40.00": "Invoice",
+    "Vendor Payments\nVendor,Invoice,Amount\nAcme,A1,60.00": "Amount",
+    "Cash Disbursements Journal\nVendor,Invoice,Amount\nAcme,A1,60.00": "Amount",
     "Amounts in CAD\nVendor,Invoice,Amount\nAcme,A1,60.00": "Amount",
     "A/R Aging Detail\nName,Num,Open Balance\nAcme,A1,60.00": "Open Balance",
     "Vendor,Invoice,Amount\nAcme,A1,60.00\nVendor,Credit Note,Amount\nAcme,C1,30.00": "Amount",
@@ -260,3 +272,31 @@ def test_a_refused_column_comes_with_the_way_to_overrule_it():
 )
 def test_a_choice_that_cannot_be_obeyed_is_refused(chosen, words):
     assert words in refusal("Vendor,Invoice,Amount\nAcme,1,1.00", chosen)[0].detail
+
+
+def test_a_bill_that_is_numbered_like_a_credit_is_paid_by_its_type_or_the_senders_word():
+    assert owed("Vendor,Type,Invoice,Amount\nAcme,Bill,CM-17,40.00") == [("Acme", "CM-17", 40_00)]
+    assert owed("Vendor,Invoice,Amount\nAcme,CM-17,40.00", {"Invoice": "billNumber"}) == [("Acme", "CM-17", 40_00)]
+    assert owed("Vendor,Invoice,Amount\nAcme,ACM-17,40.00") == [("Acme", "ACM-17", 40_00)]
+
+
+@pytest.mark.parametrize(
+    ("headers", "cells", "is_refused"),
+    [
+        ("Payment Date", ["2027-03-09"], True),
+        ("Payment Date", ["2027-03-10", "2027-04-01", ""], False),
+        ("Pay Date", ["2027-02-01", "2027-03-01", "2027-03-10"], True),
+        ("Pay Date", ["2027-03-09", "2027-03-09"], False),
+        ("Pay Date", ["2027-02-01", "2027-03-01", "2027-04-01"], False),
+        ("Payment Date,Open Balance", ["2027-02-01,0.50"], False),
+    ],
+)
+def test_dates_of_payments_already_made_are_not_taken_for_pay_dates(headers, cells, is_refused):
+    rows = [f"Acme,A{number},1.00,{cell}" for number, cell in enumerate(cells)]
+    content = "\n".join([f"Vendor,Invoice,Amount,{headers}", *rows]).encode()
+    title = headers.split(",")[0]
+
+    faults = read_bill_run(content, today=date(2027, 3, 10)).faults
+
+    assert [(fault.column, "already paid" in fault.detail) for fault in faults] == [(title, True)] * is_refused
+    assert not read_bill_run(content, Choices({title: "payDate"}), today=date(2027, 3, 10)).faults

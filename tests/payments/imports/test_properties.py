@@ -77,4 +77,5 @@ def test_bills_come_back_as_they_were_saved(expected, separator, encoding, amoun
     ]
     text = saved([("Vendor", "Invoice", "Amount", "Pay Date", "Method", "Memo"), *rows], delimiter=separator)
 
-    assert [bill[1:7] for bill in read_bill_rows(text.encode(encoding), {"Amount": "amount"})] == expected
+    chosen = {"Amount": "amount", "Pay Date": "payDateMonthFirst"}
+    assert [bill[1:7] for bill in read_bill_rows(text.encode(encoding), chosen)] == expected
