@@ -215,7 +215,7 @@ types:
     example:
       {id: "150", paymentId: pay_1a0f3d5c10000a7d3e6b94c21_0000, amountCents: 12500, voided: false, type: BillPayment,
        payType: Check, accountId: "35", vendorId: "56", date: "2027-04-07", reference: null, linkedIds: ["142", "143"]}
-  Habits:
+  CompanySettings:
     name: QuickBooksSimulator
     about: How a simulated QuickBooks company behaves.
     fields:
@@ -223,8 +223,8 @@ types:
       ignoresRequestId: Whether it carries out a repeated request again.
       subscriptionEnded: Whether it refuses as a company with no subscription does.
     example: {closedThrough: "2026-12-31", ignoresRequestId: false, subscriptionEnded: false}
-  HabitChanges:
+  CompanySettingsChange:
     name: QuickBooksSimulatorChange
     about: Changes to how a simulated QuickBooks company behaves. What is left out stays.
-    like: Habits
+    like: CompanySettings
     example: {closedThrough: "2026-12-31"}

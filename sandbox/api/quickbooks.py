@@ -21,7 +21,7 @@ from core.problems import NotFound
 from payments.services.instructions import MAX_CENTS
 from sandbox.providers import control
 from sandbox.providers.quickbooks import grants
-from sandbox.providers.quickbooks.company import Habits
+from sandbox.providers.quickbooks.company import CompanySettings
 
 
 class OfCompany(Query):
@@ -51,7 +51,7 @@ class BillSeeds(Input):
     bills: Annotated[list[BillSeed], Field(min_length=1, max_length=10_000)]
 
 
-class HabitChanges(Input):
+class CompanySettingsChange(Input):
     closed_through: Day | None = None
     ignores_request_id: bool = False
     subscription_ended: bool = False
@@ -147,11 +147,13 @@ class Bills(OperatorView):
 
 
 class Settings(OperatorView):
-    @documented("Change how a QuickBooks company behaves", {200: Habits}, body=HabitChanges, query=OfCompany)
+    @documented(
+        "Change how a QuickBooks company behaves", {200: CompanySettings}, body=CompanySettingsChange, query=OfCompany
+    )
     def patch(self, request: Request, query: OfCompany) -> HttpResponse:
         """`closedThrough` closes the books up to and including that date; null opens them."""
-        changes = parse_body(request, HabitChanges).model_dump(mode="json", by_alias=True, exclude_unset=True)
-        return respond(_act(query.company_id, "change_habits", **changes))
+        changes = parse_body(request, CompanySettingsChange).model_dump(mode="json", by_alias=True, exclude_unset=True)
+        return respond(_act(query.company_id, "change_settings", **changes))
 
 
 class Revocation(OperatorView):

@@ -135,19 +135,23 @@ class CardProcessor(Provider):
                     self._charges.confirm(written, now)
             case ["v1", "payment_intents", id, "confirm"]:
                 form = Form(body, charges.CONFIRM_PARAMETERS)
-                self._charges.confirm(written := reader.get(INTENT, id), now)
+                written = reader.get(INTENT, id)
+                self._charges.confirm(written, now)
             case ["v1", "payment_intents", id, "cancel"]:
                 form = Form(body, ())
-                self._charges.cancel(written := reader.get(INTENT, id))
+                written = reader.get(INTENT, id)
+                self._charges.cancel(written)
             case ["v1", "refunds"]:
                 form = Form(body, charges.REFUND_PARAMETERS)
                 written = self._charges.refund(form, now)
             case ["v1", "disputes", id]:
                 form = Form(body, ("evidence", "submit"))
-                self.disputes.answer(written := reader.get(DISPUTE, id), form, now)
+                written = reader.get(DISPUTE, id)
+                self.disputes.answer(written, form, now)
             case ["v1", "disputes", id, "close"]:
                 form = Form(body, ())
-                self.disputes.concede(written := reader.get(DISPUTE, id), now)
+                written = reader.get(DISPUTE, id)
+                self.disputes.concede(written, now)
             case _:
                 raise errors.error(404, "Unrecognized request URL.")
         shown = reader.show(written, form)

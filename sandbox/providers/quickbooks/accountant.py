@@ -8,7 +8,7 @@ import msgspec
 from bookkeeping.quickbooks.entities import to_cents
 from core.money import to_dollars
 from sandbox.providers.quickbooks import writes
-from sandbox.providers.quickbooks.company import EXPENSE_ACCOUNT_ID, Body, Company, Habits
+from sandbox.providers.quickbooks.company import EXPENSE_ACCOUNT_ID, Body, Company, CompanySettings
 from sandbox.providers.quickbooks.faults import Fault
 
 _TRANSACTIONS = ("Bill", "VendorCredit", "BillPayment", "Purchase")
@@ -37,9 +37,9 @@ def delete(company: Company, *, transaction_id: str) -> Body:
     raise Fault(610, "Object Not Found", "There is no such transaction.")
 
 
-def change_habits(company: Company, **changes: Any) -> Habits:
-    company.set_habits(msgspec.convert(msgspec.to_builtins(company.habits) | changes, Habits))
-    return company.habits
+def change_settings(company: Company, **changes: Any) -> CompanySettings:
+    company.set_settings(msgspec.convert(msgspec.to_builtins(company.settings) | changes, CompanySettings))
+    return company.settings
 
 
 def _add_bill(
@@ -73,9 +73,8 @@ def _add_bill(
 
 
 def _shown(kind: str, body: Body, deleted: bool, first_total: Any) -> Body:
-    paid_from = body.get("CheckPayment", {}).get("BankAccountRef") or body.get("CreditCardPayment", {}).get(
-        "CCAccountRef"
-    )
+    bank_account = body.get("CheckPayment", {}).get("BankAccountRef")
+    card_account = body.get("CreditCardPayment", {}).get("CCAccountRef")
     return {
         "id": body["Id"],
         "paymentId": next(iter(re.findall(r"\bpay_\w+", body.get("PrivateNote", ""))), None),
@@ -83,7 +82,7 @@ def _shown(kind: str, body: Body, deleted: bool, first_total: Any) -> Body:
         "voided": deleted or not body["TotalAmt"],
         "type": kind,
         "payType": body.get("PayType") or body["PaymentType"],
-        "accountId": (paid_from or body["AccountRef"])["value"],
+        "accountId": (bank_account or card_account or body["AccountRef"])["value"],
         "vendorId": (body.get("VendorRef") or body.get("EntityRef") or {}).get("value"),
         "date": body["TxnDate"],
         "reference": body.get("DocNumber"),

@@ -40,7 +40,7 @@ encode = msgspec.json.Encoder(decimal_format="number").encode
 decode = msgspec.json.Decoder(float_hook=Decimal).decode
 
 
-class Habits(msgspec.Struct, rename="camel"):
+class CompanySettings(msgspec.Struct, rename="camel"):
     closed_through: date | None = None
     ignores_request_id: bool = False
     subscription_ended: bool = False
@@ -54,15 +54,15 @@ class Company:
         self.realm = realm
         self.now = now
         row = database.execute("SELECT habits FROM companies WHERE realm = ?", (realm,)).fetchone()
-        self.habits = msgspec.json.decode(row[0], type=Habits) if row else Habits()
+        self.settings = msgspec.json.decode(row[0], type=CompanySettings) if row else CompanySettings()
         if row is None:
-            self.set_habits(self.habits)
+            self.set_settings(self.settings)
             for name, kind in _ACCOUNTS:
                 self.add("Account", {"Name": name, "AccountType": kind, "Active": True})
 
-    def set_habits(self, habits: Habits) -> None:
-        self.habits = habits
-        self._database.execute("INSERT OR REPLACE INTO companies VALUES (?, ?)", (self.realm, encode(habits)))
+    def set_settings(self, settings: CompanySettings) -> None:
+        self.settings = settings
+        self._database.execute("INSERT OR REPLACE INTO companies VALUES (?, ?)", (self.realm, encode(settings)))
 
     def find(self, kind: str, entity_id: object) -> Body | None:
         found = self._bodies("kind = ? AND id = ? AND NOT deleted", kind, str(entity_id))
@@ -128,7 +128,7 @@ class Company:
     def earlier_reply(self, request_id: str) -> Body | None:
         query = "SELECT body FROM replies WHERE realm = ? AND request_id = ?"
         row = self._database.execute(query, (self.realm, request_id)).fetchone()
-        return decode(row[0]) if row and not self.habits.ignores_request_id else None
+        return decode(row[0]) if row and not self.settings.ignores_request_id else None
 
     def remember_reply(self, request_id: str, reply: Body) -> None:
         self._database.execute(

@@ -6,6 +6,7 @@ import secrets
 import sqlite3
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
 import msgspec
@@ -23,6 +24,15 @@ CREATE TABLE IF NOT EXISTS tokens (
 CREATE INDEX IF NOT EXISTS by_realm ON tokens (realm);
 CREATE TABLE IF NOT EXISTS started (realm TEXT PRIMARY KEY);
 """
+
+
+class _Token(NamedTuple):
+    realm: str
+    issued: float
+    # It never lapses.
+    lasting: bool
+    # The digest of the refresh token that ends when this is first used.
+    replaces: str | None
 
 
 def realm_of(company_id: str) -> str:
@@ -61,24 +71,24 @@ class Grants:
         found = self._find("code" if is_first else "refresh", token)
         if found is None:
             return reply({"error": "invalid_grant"}, 400)
-        realm, issued, lasting, _ = found
+        realm = found.realm
         now = self._now().timestamp()
         replaced = None
         if is_first:
             self.revoke(realm)
         self._database.execute("UPDATE tokens SET used = ? WHERE digest = ?", (now, _digest(token)))
-        if is_first or token.startswith(_STARTER) or now - issued >= _ROTATES_AFTER.total_seconds():
-            token, replaced = self._issue("refresh", realm, lasting=lasting), _digest(token)
+        if is_first or token.startswith(_STARTER) or now - found.issued >= _ROTATES_AFTER.total_seconds():
+            replaced = _digest(token)
+            token = self._issue("refresh", realm, lasting=found.lasting)
         tokens = {"access_token": self._issue("access", realm, replaces=replaced), "refresh_token": token}
         return reply(tokens | {"token_type": "bearer", "expires_in": 3600, "x_refresh_token_expires_in": 8_640_000})
 
     def revoke_token(self, request: Request) -> Response:
         token = msgspec.json.decode(request.body).get("token", "")
         found = self._find("refresh", token)
-        realm = found[0] if found else token.removeprefix(_STARTER) if token.startswith(_STARTER) else None
-        if realm is None or request.headers.get("authorization") != _CLIENT:
+        if not (found or token.startswith(_STARTER)) or request.headers.get("authorization") != _CLIENT:
             return reply({"error": "invalid_request"}, 400)
-        self.revoke(realm)
+        self.revoke(found.realm if found else token.removeprefix(_STARTER))
         return Response(200)
 
     def revoke(self, realm: str) -> None:
@@ -88,17 +98,18 @@ class Grants:
     def realm_for(self, request: Request) -> str | None:
         """Return the company that the bearer may use. A rotated refresh token ends once its successors are in use."""
         found = self._find("access", request.headers.get("authorization", "").removeprefix("Bearer "))
-        if found and found[3]:
-            self._database.execute("DELETE FROM tokens WHERE digest = ?", (found[3],))
-        return found[0] if found else None
+        if found and found.replaces:
+            self._database.execute("DELETE FROM tokens WHERE digest = ?", (found.replaces,))
+        return found.realm if found else None
 
     def _start(self, realm: str) -> bool:
         return bool(self._database.execute("INSERT OR IGNORE INTO started VALUES (?)", (realm,)).rowcount)
 
-    def _find(self, kind: str, token: str) -> tuple[str, float, bool, str | None] | None:
+    def _find(self, kind: str, token: str) -> _Token | None:
         query = "SELECT realm, issued, lasting, replaces FROM tokens WHERE digest = ? AND kind = ?"
         oldest = (self._now() - _LIFETIMES[kind]).timestamp()
-        return self._database.execute(f"{query} AND (lasting OR used > ?)", (_digest(token), kind, oldest)).fetchone()
+        row = self._database.execute(f"{query} AND (lasting OR used > ?)", (_digest(token), kind, oldest)).fetchone()
+        return _Token(*row) if row else None
 
     def _issue(
         self, kind: str, realm: str, *, lasting: bool = False, replaces: str | None = None, token: str | None = None

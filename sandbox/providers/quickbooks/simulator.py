@@ -29,7 +29,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "add_vendor": accountant.add_vendor,
     "add_bills": accountant.add_bills,
     "delete": accountant.delete,
-    "change_habits": accountant.change_habits,
+    "change_settings": accountant.change_settings,
 }
 
 
@@ -70,7 +70,7 @@ class QuickBooks:
         company = Company(self._database, realm, self._now())
         asked = dict(parse_qsl(request.query))
         try:
-            if company.habits.subscription_ended:
+            if company.settings.subscription_ended:
                 raise Fault(6190, "Invalid Company Status", "The subscription has ended or was cancelled.")
             if resource == "query":
                 answer = _query(company, asked.get("query") or request.body.decode())

@@ -110,7 +110,7 @@ def _check_account(company: Company, account_id: str, account_type: str) -> None
 
 def _dated(company: Company, body: Body) -> Body:
     day = str(body.get("TxnDate") or company.now.date())
-    closed_through = company.habits.closed_through
+    closed_through = company.settings.closed_through
     if closed_through and day <= closed_through.isoformat():
         raise Fault(6210, "Account Period Closed", "The account period has closed and cannot be changed by the API.")
     return body | {"TxnDate": day}
