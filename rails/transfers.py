@@ -146,6 +146,16 @@ class Correction(msgspec.Struct, frozen=True, kw_only=True):
     def __repr__(self) -> str:
         return f"Correction({self.code})"
 
+    def applied_to(self, account: BankAccount) -> BankAccount:
+        return BankAccount(
+            self.routing_number or account.routing_number,
+            self.account_number or account.account_number,
+            self.account_type or account.account_type,
+        )
+
+    def advice(self, last4: str) -> str:
+        return f"The bank sent {self.code}: use the corrected account, ending {last4}, from now on."
+
 
 class DisputeState(StrEnum):
     OPEN = "OPEN"

@@ -1,7 +1,5 @@
 """What a provider's report calls for that the pure rules cannot do: withdrawing an entry, and encrypting an account."""
 
-import msgspec
-
 from core import clock
 from payments.accounts import decrypt_bank_account, encrypt_bank_account
 from payments.domain import pending_actions, reports
@@ -20,12 +18,12 @@ def prepare_for_report(payment: Payment, transfer: Transfer, report: Report | No
 
 
 def _note_correction(payment: Payment, transfer: Transfer, report: Report) -> None:
-    if report.correction is None:
+    correction = report.correction
+    stored = payment.account_of(transfer) if correction else None
+    if correction is None or stored is None:
         return
-    changes = {field: value for field, value in msgspec.structs.asdict(report.correction).items() if value}
-    code = changes.pop("code")
-    used = payment.account_of(transfer)
-    if used and changes:
-        corrected = encrypt_bank_account(msgspec.structs.replace(decrypt_bank_account(used), **changes))
-        detail = f"The bank sent {code}: use the corrected account, ending {corrected.last4}, from now on."
+    used = decrypt_bank_account(stored)
+    if correction.applied_to(used) != used:
+        corrected = encrypt_bank_account(correction.applied_to(used))
+        detail = correction.advice(corrected.last4)
         pending_actions.add(payment, transfer, ActionKind.CORRECT_ACCOUNT, clock.now(), detail, corrected=corrected)

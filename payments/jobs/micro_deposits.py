@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
 
-import msgspec
 import structlog
 from django.db import transaction
 from django.db.models import F, Q
@@ -21,7 +20,7 @@ from payments.domain.verification import HolderType, Verification
 from payments.models import MicroDeposits, MicroEntry
 from rails import gateway, routing
 from rails.files import matching
-from rails.transfers import Kind, OutcomeUnknown, Rail, Refused, Report, State, TransferKey, TransferRequest
+from rails.transfers import Correction, Kind, OutcomeUnknown, Rail, Refused, Report, State, TransferKey, TransferRequest
 
 logger = structlog.get_logger()
 
@@ -106,7 +105,7 @@ def _advance(deposits: MicroDeposits) -> timedelta | None:
         _send(deposits)
     deposits.refresh_from_db()
     entries = list(deposits.entries.all())
-    journal.post_once(*(posting for entry in entries for posting in journal_entries(entry)))
+    journal.post_once(*(due for entry in entries for due in journal_entries(entry)))
     # Each refused attempt sets `sent_at` anew, and must not shorten the pause.
     sent_at = deposits.sent_at if deposits.open_attempts else None
     age = clock.now() - (sent_at or deposits.created_at)
@@ -189,7 +188,7 @@ def _record(key: TransferKey, report: Report) -> None:
         code = f" ({report.code})" if report.code else ""
         _fail(deposits, f"The bank {report.state.lower()} a micro-deposit{code}. {report.message or ''}".strip())
     if report.correction:
-        _correct(deposits, msgspec.structs.asdict(report.correction))
+        _correct(deposits, report.correction)
 
 
 def _fail(deposits: MicroDeposits, reason: str) -> None:
@@ -200,17 +199,19 @@ def _fail(deposits: MicroDeposits, reason: str) -> None:
             source.fail_verification(deposits.failure, actor="bank")
 
 
-def _correct(deposits: MicroDeposits, correction: dict[str, str | None]) -> None:
-    code = correction.pop("code")
-    changes = {field: value for field, value in correction.items() if value}
+def _correct(deposits: MicroDeposits, correction: Correction) -> None:
     for source in deposits.sources.select_for_update().filter(fingerprint=deposits.fingerprint):
         used = source.account and decrypt_bank_account(source.account)
-        if used and (corrected := msgspec.structs.replace(used, **changes)) != used:
-            source.set_bank_account(corrected)
+        if used and correction.applied_to(used) != used:
+            source.set_bank_account(correction.applied_to(used))
             source.save()
-            reason = f"The bank sent {code}: use the corrected account, ending {source.last4}, from now on."
-            about = {"subject": source.id, "company_id": source.company_id}
-            audit.record(actor="bank", action="account.corrected", reason=reason, **about)
+            audit.record(
+                actor="bank",
+                action="account.corrected",
+                subject=source.id,
+                reason=correction.advice(source.last4),
+                company_id=source.company_id,
+            )
 
 
 def journal_entries(entry: MicroEntry) -> Iterator[JournalEntry]:

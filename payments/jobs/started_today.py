@@ -36,8 +36,6 @@ def _shown_as_ready(company_id: str) -> Iterator[str]:
 
 
 def _announced_since(company_id: str, since: datetime) -> Iterator[str]:
-    earlier = event_log.last_page_before(company_id, since)
-    for page in event_log.pages(company_id, earlier.number + 1 if earlier else 0):
-        for event in page.events:
-            if event.type == f"payment.{Change.FUNDING_STARTED}":
-                yield event.data["paymentId"]
+    for event in event_log.events_since(company_id, since):
+        if event.type == f"payment.{Change.FUNDING_STARTED}":
+            yield event.data["paymentId"]
