@@ -10,18 +10,16 @@ from core.problems import Fault
 from core.spreadsheets import NO_CHOICES, Choices, Report, Row, Table, read_table
 from core.spreadsheets.cells import clean, identifier_of, text_of, without_point_zero
 from payments.domain.bill_numbers import loose_number_key
-from payments.imports import pay_dates, standing, vocabulary
+from payments.imports import pay_dates, signs, statuses, vocabulary
 from payments.imports.amounts import AmountReader
 from payments.imports.bill_layout import (
     ADDITION,
     AMOUNT,
     CURRENCY,
     DEDUCTION,
-    INCLUDED_PART,
     LAYOUT,
     MEMO,
     METHOD,
-    MONEY,
     NEGATED_AMOUNT,
     NUMBER,
     VENDOR_ID,
@@ -29,6 +27,7 @@ from payments.imports.bill_layout import (
 )
 from payments.imports.columns import unread_columns
 from payments.imports.doubts import ask_about_doubts
+from payments.imports.header_words import INCLUDED_PART, MONEY
 from payments.imports.line_items import find_further_lines
 from payments.imports.other_amounts import OtherAmounts, holds_money
 from payments.imports.outline import Outline
@@ -108,7 +107,7 @@ class _BillReader:
 
     def read(self, today: date) -> list[BillRow]:
         table = self._table
-        rows = self._without(self._outline.bills, standing.find_unpayable(table, self._outline.bills))
+        rows = self._without(self._outline.bills, statuses.find_unpayable(table, self._outline.bills))
         amounts, knows_balance, originals = self._read_amounts(rows)
         ids, names = self._read_vendors(rows)
         vendors = [vendor_id or name for vendor_id, name in zip(ids, names, strict=True)]
@@ -124,10 +123,10 @@ class _BillReader:
 
         self._refuse_gaps(rows, vendors, amounts)
         self._outline.refuse_unlabelled_totals(rows, vendors, amounts)
-        standing.check_payable(table, rows, knows_balance=knows_balance)
-        amounts = standing.apply_signs(table, rows, amounts, self.amount_title)
-        standing.refuse_unsigned_credits(table, rows, amounts, self.amount_title)
-        standing.refuse_credit_numbers(table, rows, amounts)
+        statuses.check_payable(table, rows, knows_balance=knows_balance)
+        amounts = signs.apply_signs(table, rows, amounts, self.amount_title)
+        signs.refuse_unsigned_credits(table, rows, amounts, self.amount_title)
+        signs.refuse_credit_numbers(table, rows, amounts)
         for place in table.places.get(CURRENCY, ()):
             table.read_all(rows, place, _check_currency)
         numbers = table.read_all(rows, table.place(NUMBER), _parse_number)
@@ -147,10 +146,13 @@ class _BillReader:
         return _with_totals(bills, originals) if originals else bills
 
     def _without(self, rows: list[Row], reasons: Mapping[int, str]) -> list[Row]:
-        for row in rows if reasons else ():
+        kept = []
+        for row in rows:
             if row.number in reasons:
                 self._table.leave_out(row, reasons[row.number])
-        return [row for row in rows if row.number not in reasons] if reasons else rows
+            else:
+                kept.append(row)
+        return kept
 
     def _read_amounts(self, rows: list[Row]) -> _Amounts:
         table = self._table
@@ -158,7 +160,7 @@ class _BillReader:
         unread = unread_columns(table, rows)
         money = [column for column in unread if holds_money(column)]
         others = OtherAmounts(table, self._place, amounts, money, self._to_cents)
-        others.settle()
+        others.account_for_all()
         knows_balance = others.is_balance or DEDUCTION in table
         ask_about_doubts(table, rows, [column for column in unread if column not in money], reads_balance=knows_balance)
         money_places = [column.index for column in money if column.says(MONEY) or column.says(INCLUDED_PART)]

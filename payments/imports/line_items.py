@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 
 from core.spreadsheets import Row, Table
 from core.spreadsheets.cells import clean
-from payments.imports import bill_layout as known
+from payments.imports import bill_layout, header_words
 from payments.imports.bill_layout import LINE_AMOUNT, MEMO, NUMBER, QUANTITY, TYPE, UNIT_PRICE
 from payments.imports.columns import is_date, words_of
 
@@ -17,7 +17,7 @@ def find_further_lines(
     """Return, by row number, why a row only repeats a bill. `place` is that of the amount."""
     has_lines = LINE_AMOUNT in table or (QUANTITY in table and UNIT_PRICE in table)
     # A bare "Amount" on several rows is each row's own, and a repeat of it is held as a possible duplicate.
-    if NUMBER not in table or (not has_lines and table.header.keys[place] in known.BARE_AMOUNTS):
+    if NUMBER not in table or (not has_lines and table.header.keys[place] in bill_layout.BARE_AMOUNTS):
         return {}
     numbers = table.texts(table.place(NUMBER), rows)
     if len(set(numbers)) == len(numbers):
@@ -41,11 +41,13 @@ class _Lines:
         self._place = place
         self._to_cents = to_cents
         words = {index: words_of(table.header.titles[index]) for index in table.unread()}
-        self._details = [index for index in words if known.LINE_DETAIL.search(words[index])] + [table.place(MEMO)]
+        self._details = [index for index in words if header_words.LINE_DETAIL.search(words[index])] + [
+            table.place(MEMO)
+        ]
         self._taxes = [index for index in words if words[index] in ("tax", "tax amount", "line tax", "item tax amount")]
         self._totals = [
             place,
-            *(index for index in words if table.header.keys[index] in known.ORIGINALS),
+            *(index for index in words if table.header.keys[index] in bill_layout.ORIGINALS),
         ]
         self._dates = [index for index in words if "date" in words[index]]
 

@@ -50,4 +50,6 @@ def _shares(credit: BillRow, owed: dict[Terms, int], own_terms: Terms) -> dict[T
         if left:
             shares[terms] = min(left, owed[terms])
             left -= shares[terms]
-    return shares | ({fitting[-1] if fitting else own_terms: left} if left else {})
+    if left:
+        shares[fitting[-1] if fitting else own_terms] = left
+    return shares

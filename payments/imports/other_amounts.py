@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from core.spreadsheets import Table
 from core.spreadsheets.cells import clean
-from payments.imports import bill_layout as known
+from payments.imports import bill_layout, header_words
 from payments.imports.bill_layout import ADDITION, AMOUNT, DEDUCTION, LINE_AMOUNT, TYPE
 from payments.imports.columns import NOTHING, UnreadColumn
 from payments.imports.vocabulary import FOREIGN_CURRENCY
@@ -21,19 +21,21 @@ _DIGIT = re.compile("[0-9]")
 def holds_money(column: UnreadColumn) -> bool:
     if column.holds_dates:
         return False
-    if column.says(known.AGEING) or column.key in AMOUNT.ranks:
+    if column.says(header_words.AGEING) or column.key in AMOUNT.ranks:
         return any(map(_DIGIT.search, column.values))
-    if column.says(known.MONEY) or column.says(known.REDUCTION):
+    if column.says(header_words.MONEY) or column.says(header_words.REDUCTION):
         is_code = column.words.endswith(
             (" account", " code", " id", " number", " date", " limit", " terms", " days", " from")
         )
         has_figures = any(_FIGURE.fullmatch(text) or _CENTS.search(text) for text in column.values)
         return has_figures and (not is_code or "amount" in column.words)
-    if column.says(known.HARMLESS):
+    if column.says(header_words.HARMLESS):
         return False
-    if column.says(known.DAYS_LATE) or (column.says(known.DESCRIPTIVE) and not column.says(known.INCLUDED_PART)):
+    if column.says(header_words.DAYS_LATE) or (
+        column.says(header_words.DESCRIPTIVE) and not column.says(header_words.INCLUDED_PART)
+    ):
         return (
-            not column.says(known.MEASURE)
+            not column.says(header_words.MEASURE)
             and all(map(_FIGURE.fullmatch, column.values))
             and any(map(_CENTS.search, column.values))
         )
@@ -58,13 +60,14 @@ class OtherAmounts:
         self._columns = columns
         # None stands for a column with something in it that is not an amount.
         self._cents = {column: _parse(column, to_cents) for column in columns}
-        self.is_balance = self._key in known.BALANCES
+        self.is_balance = self._key in bill_layout.BALANCES
         self._is_paid_taken_off = False
 
-    def settle(self) -> None:
+    def account_for_all(self) -> None:
+        """Take off what the file shows as paid, and ask the sender about any other figures that could matter."""
         unexplained = [column for column in self._columns if not self._changes_nothing(column)]
-        paid = [column for column in unexplained if column.key in known.PAID_AMOUNTS]
-        if len(paid) == 1 and self._key in known.ORIGINALS and not self._is_chosen:
+        paid = [column for column in unexplained if column.key in bill_layout.PAID_AMOUNTS]
+        if len(paid) == 1 and self._key in bill_layout.ORIGINALS and not self._is_chosen:
             self._table.places.setdefault(DEDUCTION, []).append(paid[0].index)
             unexplained.remove(paid[0])
             self._is_paid_taken_off = True
@@ -76,34 +79,34 @@ class OtherAmounts:
                 self._table.ask_about(column.index, doubt, AMOUNT, DEDUCTION, ADDITION)
 
     def originals(self) -> list[int]:
-        """Return each row's original amount, or nothing unless the file also says what is still open. Settle first."""
+        """Return each row's original amount, if the file also says what is open. Call `account_for_all` first."""
         if self._is_paid_taken_off:
             return self._amounts
         # An amount to pay can be any part of what is open.
         if not self.is_balance or self._key == "amounttopay":
             return []
-        wholes = [cents for column, cents in self._cents.items() if cents and column.key in known.ORIGINALS]
+        wholes = [cents for column, cents in self._cents.items() if cents and column.key in bill_layout.ORIGINALS]
         return [min(map(abs, row)) for row in zip(*wholes, strict=True)]
 
     def _changes_nothing(self, column: UnreadColumn) -> bool:
         cents = self._cents[column]
         if FOREIGN_CURRENCY.search(column.title.lower()):
             return False
-        if column.says(known.EXCHANGE_RATE):
+        if column.says(header_words.EXCHANGE_RATE):
             return cents is not None and set(cents) <= {0, 100}
         if cents is not None and not any(cents):
             return True
-        if column.says(known.REDUCTION) or column.says(known.SETTLED_PART):
+        if column.says(header_words.REDUCTION) or column.says(header_words.SETTLED_PART):
             return self._is_taken_off(column)
-        if column.says(known.INCLUDED_PART):
-            return self._is_chosen or self.is_balance or self._key in known.TOTALS or self._key.startswith("pay")
+        if column.says(header_words.INCLUDED_PART):
+            return self._is_chosen or self.is_balance or self._key in bill_layout.TOTALS or self._key.startswith("pay")
         if cents is None:
             return False
         if column.key in AMOUNT.ranks:
             return self._is_chosen or self._is_outranked(column, cents)
-        if column.says(known.AGEING):
-            return self.is_balance or self._is_chosen or self._sum_of(known.AGEING) == self._amounts
-        if column.says(known.MONEY):
+        if column.says(header_words.AGEING):
+            return self.is_balance or self._is_chosen or self._sum_of(header_words.AGEING) == self._amounts
+        if column.says(header_words.MONEY):
             return list(map(abs, cents)) == self._amounts
         return len(cents) > 1 and cents[0] <= 100 and all(after - before == 100 for before, after in pairwise(cents))
 
@@ -112,14 +115,18 @@ class OtherAmounts:
         cents = self._cents[column]
         if cents is None or not (self.is_balance or self._is_chosen or self._key.startswith(("pay", "net"))):
             return False
-        originals = [found for other, found in self._cents.items() if found and other.key in known.ORIGINALS]
+        originals = [found for other, found in self._cents.items() if found and other.key in bill_layout.ORIGINALS]
         gaps = [[abs(whole) - left for whole, left in zip(found, self._amounts, strict=True)] for found in originals]
-        if column.says(known.SETTLED_PART):
+        if column.says(header_words.SETTLED_PART):
             needed = list(map(abs, cents))
             fits = operator.ge
         else:
             # A payment can open the same gap as a discount, so together they must fill it exactly.
-            parts = zip(self._sum_of(known.REDUCTION), self._sum_of(known.SETTLED_PART, known.REDUCTION), strict=True)
+            parts = zip(
+                self._sum_of(header_words.REDUCTION),
+                self._sum_of(header_words.SETTLED_PART, header_words.REDUCTION),
+                strict=True,
+            )
             needed = list(map(sum, parts))
             fits = operator.eq
         checked = [index for index, part in enumerate(cents) if part and self._amounts[index]]
@@ -130,21 +137,21 @@ class OtherAmounts:
         if AMOUNT.ranks[column.key] == AMOUNT.ranks[self._key]:
             return True  # The table has asked about it, if the two differ.
         sizes = list(map(abs, cents))
-        with_parts = list(map(operator.add, sizes, self._sum_of(known.INCLUDED_PART)))
+        with_parts = list(map(operator.add, sizes, self._sum_of(header_words.INCLUDED_PART)))
         # A running or unsigned balance gives a credit another sign than its amount has.
         signs_agree = min(map(operator.mul, self._signed, cents)) >= 0
         if self._amounts in (sizes, with_parts):
-            return signs_agree or TYPE in self._table or column.key in known.BALANCES
-        if column.key in known.BALANCES:  # It must be a running balance.
+            return signs_agree or TYPE in self._table or column.key in bill_layout.BALANCES
+        if column.key in bill_layout.BALANCES:  # It must be a running balance.
             steps = (after - before for before, after in pairwise([0, *cents]))
             return all(
                 amount in (abs(step), size) for amount, step, size in zip(self._amounts, steps, sizes, strict=True)
             )
-        if not self.is_balance or column.key not in known.ORIGINALS:
+        if not self.is_balance or column.key not in bill_layout.ORIGINALS:
             return False
         pairs = zip(self._amounts, with_parts, column.texts, strict=True)
         is_within = all(amount <= whole for amount, whole, text in pairs if text not in NOTHING)
-        return is_within and (signs_agree or (self._key in known.OPEN_BALANCES and TYPE in self._table))
+        return is_within and (signs_agree or (self._key in bill_layout.OPEN_BALANCES and TYPE in self._table))
 
     def _sum_of(self, words: re.Pattern[str], but_not: re.Pattern[str] | None = None) -> list[int]:
         parts = [
@@ -163,4 +170,6 @@ def _parse(column: UnreadColumn, to_cents: Callable[[str], int]) -> list[int] | 
 
 def _without_padding(text: str) -> str:
     """A rate of 1.000, or 0%, would be refused as an amount."""
-    return "0" if text == "0%" else text.removesuffix("0") if text.endswith(".000") else text
+    if text == "0%":
+        return "0"
+    return text.removesuffix("0") if text.endswith(".000") else text
