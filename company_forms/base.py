@@ -7,16 +7,21 @@ from typing import Any, TypeVar
 import msgspec
 import pydantic
 from django import forms
+from django.core.paginator import Page, Paginator
 from django.http import QueryDict
 
 from companies.access import Caller
 from company_forms import refusals
-from company_forms.blocks import Block, Link
+from company_forms.blocks import Block, Link, Notice
 from core import encryption
 from core.api.inputs import faults_of
 from core.problems import Fault, Problem
 
 M = TypeVar("M", bound=pydantic.BaseModel)
+T = TypeVar("T")
+
+_PREVIEW_PAGE_SIZE = 200
+_CHANGED_BETWEEN_PAGES = "This has changed since the page that you were on, so it is shown from the start."
 
 
 class Form(forms.BaseForm):
@@ -115,6 +120,7 @@ class PreviewedForm(CallerForm):
     seen_digest = forms.CharField(widget=forms.HiddenInput, required=False)
     is_last_step = False
     is_as_previewed = False
+    _has_changed = False
 
     def make_preview(self) -> Iterable[object]:
         """Work out what confirming would do, and store nothing. Return the facts that must not change unseen."""
@@ -127,12 +133,23 @@ class PreviewedForm(CallerForm):
         if not self.errors:
             outcome = msgspec.json.encode(list(self.make_preview()))
             digest = encryption.fingerprint("preview", hashlib.sha256(outcome).hexdigest())
-            self.is_as_previewed = digest == self.cleaned_data["seen_digest"] and "preview" not in self.data
+            self._has_changed = digest != self.cleaned_data["seen_digest"]
+            self.is_as_previewed = not self._has_changed and "preview" not in self.data
             self.is_last_step = True
             self.send_back(seen_digest=digest)
 
     def review(self) -> Sequence[Block]:
-        return self.preview() if self.is_last_step else ()
+        if not self.is_last_step:
+            return ()
+        was_turning_a_page = bool(self.data.get("preview"))
+        notices = [Notice("", _CHANGED_BETWEEN_PAGES)] if was_turning_a_page and self._has_changed else []
+        return [*notices, *self.preview()]
+
+    def page_of(self, title: str, items: Sequence[T]) -> Page[T]:
+        """Return the page to show in the table with this title. Its buttons send `preview=<title>:<number>`."""
+        asked_of, _, number = str(self.data.get("preview", "")).partition(":")
+        is_asked_for = asked_of == title and not self._has_changed
+        return Paginator(items, _PREVIEW_PAGE_SIZE).get_page(number if is_asked_for else 1)
 
 
 def checked_as(kind: type[M], values: dict[str, Any]) -> M:

@@ -56,11 +56,12 @@ class BillRunForm(PayingForm, UploadForm):
             Tile("Vendors skipped", f"{len(accepted.skipped):,}", "with nothing to pay"),
             Tile("Rows left out", f"{len(self.report.rows_left_out):,}", "of the file"),
         ]
-        skipped = [(vendor.vendor, cells.money(vendor.net_cents), vendor.reason) for vendor in accepted.skipped]
+        page = self.page_of("Skipped", accepted.skipped)
+        skipped = [(vendor.vendor, cells.money(vendor.net_cents), vendor.reason) for vendor in page]
         return [
             Tiles("", tiles),
             *self.reading(),
-            *([Table("Skipped", ["Vendor", "Net>", "Why"], skipped)] if skipped else []),
+            *([Table("Skipped", ["Vendor", "Net>", "Why"], skipped, page=page)] if skipped else []),
             payments,
         ]
 

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.core.paginator import Page
 
 
 class Link(NamedTuple):
@@ -38,7 +40,18 @@ class Table(Block):
     headings: Sequence[str]
     rows: Sequence[Sequence[object]]
     empty: str = "None."
+    # In a preview, the part of a longer list that the rows are.
+    page: Page[Any] | None = None
     template = "company_forms/table.html"
+
+    @property
+    def other_pages(self) -> list[tuple[str, int]]:
+        if self.page is None:
+            return []
+        number = self.page.number
+        before = [("First", 1), ("Previous", number - 1)] if self.page.has_previous() else []
+        after = [("Next", number + 1), ("Last", self.page.paginator.num_pages)] if self.page.has_next() else []
+        return before + after
 
     @property
     def columns(self) -> list[tuple[str, bool]]:

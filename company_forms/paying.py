@@ -19,6 +19,8 @@ from payments.domain.states import DeliveryMethod
 from payments.jobs import funding
 from payments.models import Vendor
 
+_ABOUT_PAGES = "Any that will be declined or held come first, then the largest. Confirming pays those of every page."
+
 
 class PayingForm(PreviewedForm):
     delivery_method = forms.TypedChoiceField(label="Pay by", choices=choices(DeliveryMethod), coerce=DeliveryMethod)
@@ -51,13 +53,15 @@ class PayingForm(PreviewedForm):
         return tiles, self._payments(payments, declines)
 
     def _payments(self, payments: Sequence[Payment], declines: Mapping[str, str]) -> Table:
-        shown = sorted(
+        ordered = sorted(
             payments, key=lambda payment: (payment.id not in declines, not payment.holds, -payment.amount_cents)
         )
+        page = self.page_of("Payments", ordered)
+        shown = list(page)
         vendors = Vendor.objects.filter(company=self.company, pk__in={payment.vendor_id for payment in shown})
         external_ids = dict(vendors.values_list("id", "external_id"))
         has_ids = any(external_ids.values())
-        terms = terms_table("", shown, self.payment_url, stored=False)
+        terms = terms_table("", shown, self.payment_url, preview=payments)
         rows = [
             [cells.code(external_ids[payment.vendor_id])] * has_ids
             + [*row]
@@ -65,7 +69,8 @@ class PayingForm(PreviewedForm):
             for payment, row in zip(shown, terms.rows, strict=True)
         ]
         headings = ["Vendor ID"] * has_ids + [*terms.headings] + ["Will be declined"] * bool(declines)
-        return Table("Payments", headings, rows, note="Limits are judged as they stand now." if declines else "")
+        notes = [_ABOUT_PAGES] * page.has_other_pages() + ["Limits are judged as they stand now."] * bool(declines)
+        return Table("Payments", headings, rows, page=page, note=" ".join(notes))
 
 
 def outcome_of(payments: Iterable[Payment]) -> list[object]:

@@ -25,11 +25,11 @@ PaymentUrl = Callable[[str], str]
 
 
 def terms_table(
-    title: str, payments: Sequence[Payment], payment_url: PaymentUrl, *, stored: bool = True, **options: Any
+    title: str, payments: Sequence[Payment], payment_url: PaymentUrl, *, preview: Sequence[Payment] = (), **options: Any
 ) -> Table:
-    """The payments of a preview are not `stored`, and have no page."""
-    matches = read_matches(payments)
-    unstored = set() if stored else {payment.id for payment in payments}
+    """`preview` is the dry run that the payments are from, if any. Its payments are not stored, and have no URL."""
+    matches = read_matches(payments, preview)
+    unstored = {payment.id for payment in preview}
 
     def url_of(payment_id: str) -> str:
         return "" if payment_id in unstored else payment_url(payment_id)
@@ -37,7 +37,7 @@ def terms_table(
     rows = [
         (
             cells.noted(
-                cells.link(url_of(payment.id), payment.payee.name) if stored else payment.payee.name,
+                payment.payee.name if preview else cells.link(url_of(payment.id), payment.payee.name),
                 bill_numbers(payment),
             ),
             cells.noted(
@@ -45,7 +45,7 @@ def terms_table(
                 f"plus {format_cents(payment.fee_cents)} fee" if payment.fee_cents else "",
             ),
             cells.noted(route_of(payment), f"to {destination_of(payment)}"),
-            cells.noted(str(payment.pay_date or "Now"), "" if stored else _arrival_of(payment)),
+            cells.noted(str(payment.pay_date or "Now"), _arrival_of(payment) if preview else ""),
             cells.noted(
                 " and ".join(HOLDS[reason].clause for reason in payment.holds), _particulars(payment, matches, url_of)
             ),

@@ -3,7 +3,7 @@
 import base64
 import re
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -94,14 +94,18 @@ class UploadForm(PreviewedForm):
         ]
         if ignored := [column.header for column in report.columns if not column.read_as]:
             columns.append((", ".join(ignored), "Ignored"))
+        return [Table("Columns", ["Header", "Read as"], columns, half=True), self._rows_left_out()]
+
+    def _rows_left_out(self) -> Table:
+        """The rarest reasons come first, so that thousands of paid bills cannot hide one."""
+        times_given = Counter(left.reason for left in self.report.rows_left_out)
+        ordered = sorted(self.report.rows_left_out, key=lambda left: times_given[left.reason])
+        page = self.page_of("Rows left out", ordered)
         by_reason = defaultdict(list)
-        for left in report.rows_left_out:
+        for left in page:
             by_reason[left.reason].append(str(left.row))
-        left_out = [(", ".join(rows), reason) for reason, rows in by_reason.items()]
-        return [
-            Table("Columns", ["Header", "Read as"], columns, half=True),
-            Table("Rows left out", ["Rows", "Why"], left_out, half=True),
-        ]
+        rows = [(", ".join(numbers), reason) for reason, numbers in by_reason.items()]
+        return Table("Rows left out", ["Rows", "Why"], rows, page=page, half=True)
 
     def _labels(self) -> dict[str, str]:
         return {IGNORE: "Ignored", **self.field_labels}

@@ -11,8 +11,6 @@ from payments.models import Vendor
 from payments.services import vendor_announcements, vendor_history, vendor_lists
 from payments.services.vendor_history import Edit
 
-_MOST_SHOWN = 1000
-
 
 class VendorListForm(UploadForm):
     file_help = (
@@ -56,17 +54,16 @@ class VendorListForm(UploadForm):
             Tile("Unchanged", f"{self._row_count - len(self._new) - len(changed):,}"),
             Tile("Rows left out", f"{len(self.report.rows_left_out):,}", "of the file"),
         ]
+        page_of_changed = self.page_of("Changed vendors", changed)
+        page_of_new = self.page_of("New vendors", self._new)
         changes = [
             (*_named(edit.after), cells.lines(map(": ".join, _in_words(fields))), _holds(edit))
-            for edit, fields in changed[:_MOST_SHOWN]
+            for edit, fields in page_of_changed
         ]
-        new = [
-            (*_named(vendor), vendor.email, _account_of(vendor), vendor.address_in_words)
-            for vendor in self._new[:_MOST_SHOWN]
-        ]
+        new = [(*_named(vendor), vendor.email, _account_of(vendor), vendor.address_in_words) for vendor in page_of_new]
         tables = [
-            Table("Changed vendors", ["Vendor ID", "Name", "Changes", "Holds"], changes, note=_cut_short(changed)),
-            Table("New vendors", ["Vendor ID", "Name", "Email", "Account", "Address"], new, note=_cut_short(self._new)),
+            Table("Changed vendors", ["Vendor ID", "Name", "Changes", "Holds"], changes, page=page_of_changed),
+            Table("New vendors", ["Vendor ID", "Name", "Email", "Account", "Address"], new, page=page_of_new),
         ]
         return [Tiles("", tiles), *self.reading(), *(table for table in tables if table.rows)]
 
@@ -95,7 +92,3 @@ def _holds(edit: Edit) -> str:
     by_account = ["payments to its account"] if before and after.account_version > before.account_version else []
     by_mail = ["its checks"] if before and after.payee_version > before.payee_version else []
     return " and ".join(by_account + by_mail).capitalize()
-
-
-def _cut_short(found: Sequence[object]) -> str:
-    return f"The first {_MOST_SHOWN:,} of {len(found):,}." if len(found) > _MOST_SHOWN else ""

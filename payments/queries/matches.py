@@ -72,13 +72,13 @@ class Match:
 Matches = Mapping[str, Sequence[Match]]
 
 
-def read_matches(payments: Sequence[Payment]) -> Matches:
-    """Payments without a duplicate cost no read."""
+def read_matches(payments: Sequence[Payment], unstored: Sequence[Payment] = ()) -> Matches:
+    """Payments without a duplicate cost no read. If `payments` are a page of a dry run, `unstored` is all of it."""
     held = [payment for payment in payments if payment.holds and payment.duplicates]
     if not held:
         return {}
     # The payments of a dry run are nowhere but here.
-    known = {payment.id: payment for payment in payments}
+    known = {payment.id: payment for payment in (*payments, *unstored)}
     wanted = {match_id for payment in held for duplicate in payment.duplicates for match_id in duplicate.match_ids}
     known |= {payment.id: payment for payment in load_payments(sorted(wanted - known.keys()))}
     lines = {payment_id: bill_claims.lines_by_bill(known[payment_id]) for payment_id in wanted & known.keys()}

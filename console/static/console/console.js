@@ -10,3 +10,6 @@ document.addEventListener("submit", (event) => {
 
 // Unfold would write the file's name into the nearest text box, which it takes for part of its own widget.
 document.addEventListener("change", (event) => event.target.type === "file" && event.stopPropagation(), true);
+
+// Unfold shows the page too late for the browser's own autofocus.
+addEventListener("load", () => document.querySelector("[autofocus]")?.focus());
