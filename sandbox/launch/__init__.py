@@ -1,1 +1,1 @@
-"""`billpay up`: the whole service on one machine. Only `prepare` loads Django."""
+"""`billpay up`: the whole service on one machine. Only `preloaded` and `prepare` load Django."""

@@ -14,6 +14,7 @@ import click
 
 from sandbox.launch import log_files
 from sandbox.launch.data_dir import DataDir
+from sandbox.launch.forking import Fork
 
 _POLL_SECONDS = 0.05
 _STOP_SECONDS = 5
@@ -21,6 +22,8 @@ _STOP_SECONDS = 5
 _RESTART_SECONDS = 1
 # Waits for this process's end of a pipe to close, which even kill -9 brings about, then kills its own group.
 _GUARD = ("sh", "-c", "trap '' HUP INT TERM; read _; kill -9 0")
+
+Process = subprocess.Popen[bytes] | Fork
 
 
 class Stopped(Exception):
@@ -41,7 +44,9 @@ class Child:
     port: int | None = None
     # Added to ours, as by nice(1).
     niceness: int = 0
-    process: subprocess.Popen[bytes] | None = None
+    # Whether it is a fork of the process that has loaded the product.
+    preloaded: bool = False
+    process: Process | None = None
     guard: subprocess.Popen[bytes] | None = None
     log_writer: threading.Thread | None = None
     started_at: float = 0
@@ -83,7 +88,7 @@ class Supervisor:
         """Start children that depend on those of earlier stages, and will be stopped before them."""
         self._stages.append(stage)
         for child in stage:
-            self._spawn(child)
+            self._spawn_or_give_up(child)
         self._publish()
 
     def run_once(self, child: Child, *, progress_starts_with: str) -> None:
@@ -94,12 +99,12 @@ class Supervisor:
                 if line.startswith(progress_starts_with):
                     _say(line)
 
-        process = self._spawn(child, repeat_progress)
+        process = self._spawn_or_give_up(child, repeat_progress)
         try:
             self.wait_until(lambda: process.poll() is not None, child.name, seconds=math.inf)
         finally:
             child.kill()
-        if process.returncode:
+        if process.poll():
             raise self._failure(child)
 
     def wait_until(self, holds: Callable[[], bool], what: str, seconds: float = 300) -> None:
@@ -151,11 +156,27 @@ class Supervisor:
             child.started_at = time.monotonic()
             _say(f"{child.name} cannot be started: {error.strerror}. Trying again.")
 
-    def _spawn(self, child: Child, watch_output: Callable[[bytes], None] | None = None) -> subprocess.Popen[bytes]:
+    def _spawn_or_give_up(self, child: Child, watch_output: Callable[[bytes], None] | None = None) -> Process:
+        try:
+            return self._spawn(child, watch_output)
+        except OSError as error:
+            raise click.ClickException(f"{child.name} cannot be started: {error.strerror or error}.") from None
+
+    def _spawn(self, child: Child, watch_output: Callable[[bytes], None] | None = None) -> Process:
         log = self._data_dir.log(child.name)
         log.touch()
-        child.process = subprocess.Popen(
-            child.command,
+        child.process = Fork(child.command, self._lock) if child.preloaded else self._execute(child.command)
+        os.setpriority(os.PRIO_PROCESS, child.process.pid, os.nice(0) + child.niceness)
+        child.started_at = time.monotonic()
+        child.watch()
+        copying = (child.process.stdout, log, watch_output)
+        child.log_writer = threading.Thread(target=log_files.copy, args=copying, daemon=True)
+        child.log_writer.start()
+        return child.process
+
+    def _execute(self, command: Sequence[str]) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            command,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -164,13 +185,6 @@ class Supervisor:
             pass_fds=[self._lock],
             process_group=0,
         )
-        os.setpriority(os.PRIO_PROCESS, child.process.pid, os.nice(0) + child.niceness)
-        child.started_at = time.monotonic()
-        child.watch()
-        copying = (child.process.stdout, log, watch_output)
-        child.log_writer = threading.Thread(target=log_files.copy, args=copying, daemon=True)
-        child.log_writer.start()
-        return child.process
 
     def _publish(self) -> None:
         listed = [{"name": c.name, "pid": c.process.pid, "port": c.port} for c in self.children if c.process]

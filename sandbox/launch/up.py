@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx
 
-from sandbox.launch import demo, environment, ports
+from sandbox.launch import demo, environment, forking, ports
 from sandbox.launch.data_dir import ADMIN_USER, DataDir
 from sandbox.launch.supervisor import Child, Stopped, Supervisor
 from settings import processes
@@ -32,7 +32,10 @@ def run(path: Path, port: int) -> None:
 
 @contextmanager
 def running(data_dir: DataDir, port: int, overrides: Mapping[str, str] = {}) -> Iterator[Supervisor]:
-    """Start a sandbox and yield once it is ready. `overrides` replaces variables of its environment."""
+    """Start a sandbox and yield once it is ready. `overrides` replaces variables of its environment.
+
+    This process takes on the sandbox's environment and directory, to pass them on to its forks.
+    """
     os.umask(0o077)
     with data_dir.locked() as lock:
         ports.require_free(port)
@@ -41,6 +44,8 @@ def running(data_dir: DataDir, port: int, overrides: Mapping[str, str] = {}) -> 
         supervisor = Supervisor(data_dir, environment.inherited() | variables, lock)
         try:
             data_dir.write("environment", variables)
+            environment.join(data_dir.path)
+            os.chdir(data_dir.path)
             _write_credentials(data_dir, port)
             _start(supervisor, data_dir, port_of)
             yield supervisor
@@ -61,18 +66,23 @@ def is_ready(port: int) -> bool:
 
 def _start(supervisor: Supervisor, data_dir: DataDir, port_of: Mapping[str, int]) -> None:
     port = port_of["web"]
+    forking.start_loading()
     supervisor.start(
         [_dynamodb(data_dir, port_of["dynamodb"]), _redis(port_of["redis"]), _providers(data_dir, port_of)]
     )
     supervisor.wait_until(
         lambda: all(ports.listening(port_of[name]) for name in ("dynamodb", "redis", "control")), "the stores"
     )
-    supervisor.run_once(Child("prepare", [*PYTHON_MODULE, "sandbox.launch.prepare"]), progress_starts_with="Migrated")
+    prepare = Child("prepare", [*PYTHON_MODULE, "sandbox.launch.prepare"], preloaded=True)
+    supervisor.run_once(prepare, progress_starts_with="Migrated")
     ports.require_free(port)
-    web = Child("web", processes.web(host=ports.HOST, port=port), port)
+    web = Child("web", processes.web(host=ports.HOST, port=port), port, preloaded=True)
     # One process can use one core, however many threads it has.
-    workers = [Child(name, processes.worker(), niceness=_WORKER_NICENESS) for name in ("worker", "worker-2")]
-    supervisor.start([web, *workers, Child("beat", processes.beat("sandbox.beat:RestingScheduler"))])
+    workers = [
+        Child(name, processes.worker(), niceness=_WORKER_NICENESS, preloaded=True) for name in ("worker", "worker-2")
+    ]
+    beat = Child("beat", processes.beat("sandbox.beat:RestingScheduler"), preloaded=True)
+    supervisor.start([web, *workers, beat])
     supervisor.wait_until(lambda: is_ready(port), "the service to be ready")
 
 
@@ -89,11 +99,12 @@ def _dynamodb(data_dir: DataDir, port: int) -> Child:
 
 def _redis(port: int) -> Child:
     if server := shutil.which("redis-server") or shutil.which("valkey-server"):
-        return Child("redis", [server, "--bind", ports.HOST, "--port", str(port), "--save", ""], port)
+        # Left alone, it wakes to tidy up ten times a second.
+        return Child("redis", [server, "--bind", ports.HOST, "--port", str(port), "--save", "", "--hz", "2"], port)
     return Child("redis", [*PYTHON_MODULE, "sandbox.launch.fake_redis", str(port)], port)
 
 
 def _providers(data_dir: DataDir, port_of: Mapping[str, int]) -> Child:
     options = [word for name in environment.PROVIDERS for word in ("--port", name, str(port_of[name]))]
     command = [*PYTHON_MODULE, "sandbox.providers.server", f"--data-dir={data_dir.path}", *options]
-    return Child("providers", command, port_of["control"])
+    return Child("providers", command, port_of["control"], preloaded=True)

@@ -66,6 +66,24 @@ def test_files_are_private_and_ports_are_on_loopback(stack):
     assert {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 
 
+def test_the_service_is_forked_from_a_process_with_no_thread_or_connection(stack):
+    (loader,) = {psutil.Process(stack.child(name)["pid"]).parent() for name in ("web", "worker", "worker-2", "beat")}
+    (web_worker,) = psutil.Process(stack.child("web")["pid"]).children()
+
+    assert web_worker.cmdline() == loader.cmdline()
+    assert (loader.num_threads(), loader.net_connections()) == (1, [])
+    assert [file.path for file in loader.open_files() if "sqlite" in file.path] == []
+
+
+def test_a_setting_that_stops_the_product_from_loading_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("BILLPAY_WORKER_THREADS", "many")
+
+    refused = up(ports.free(1)[0], tmp_path)
+
+    assert (refused.returncode, "'many'" in refused.stderr) == (1, True)
+    assert refused.stderr.endswith("cannot be started: Billpay could not be loaded.\n")
+
+
 def test_a_busy_port_is_named(stack, tmp_path):
     refused = up(stack.port, tmp_path)
 

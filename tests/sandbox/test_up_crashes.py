@@ -3,6 +3,7 @@
 import signal
 from datetime import UTC, datetime, timedelta
 
+import psutil
 import pytest
 
 from tests.sandbox.paying import assert_paid_once, submit_bill_run
@@ -27,6 +28,19 @@ def skip_ahead(sandbox):
     return sandbox.operator.post("/sandbox/v1/clock", json={"advanceSeconds": 600}).raise_for_status()
 
 
+def kill_the_fork_server(sandbox):
+    """Its forks can no longer be watched, so all must be replaced."""
+    fork_server = psutil.Process(sandbox.child("web")["pid"]).parent()
+    forks = fork_server.children(recursive=True)
+    before = sandbox.data_dir.read("processes")
+
+    fork_server.kill()
+
+    wait_until(lambda: not any(map(is_running, forks)))
+    replaced = {fork.pid for fork in forks}
+    wait_until(lambda: len({child["pid"] for child in sandbox.data_dir.read("processes")} - replaced) == len(before))
+
+
 def test_payments_keys_and_the_clock_survive_kill_9_of_everything(sandbox):
     company = sandbox.new_company()
     greeting = sandbox.output()
@@ -43,6 +57,7 @@ def test_payments_keys_and_the_clock_survive_kill_9_of_everything(sandbox):
 
 def test_every_child_is_restarted_and_goes_on_paying(sandbox):
     company = sandbox.new_company()
+    kill_the_fork_server(sandbox)
     for name in ("providers", "web", "beat", "worker", "worker-2", "dynamodb", "redis"):
         sandbox.kill(name)
     sandbox.wait_until_ready()
