@@ -15,7 +15,8 @@ from tests.support.stack import BILLPAY, Stack
 _HEADER = ("Work", "This version", "The last release", "Ratio", "Target")
 # A sandbox that nobody calls slows its timers after ten seconds.
 _SECONDS_TO_REST = 12
-_IDLE_SECONDS = 30
+# Long enough for each timer of a sandbox at rest to have its turn.
+_IDLE_SECONDS = 60
 
 
 class _Idle(NamedTuple):

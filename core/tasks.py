@@ -18,6 +18,8 @@ def drain_queue(job: str, company_id: str, channel: str, sent_at: float = 0, **_
 def wake_due_queues() -> None:
     health.note_worker_alive()
     work.wake_due_queues()
+    # An idle service moves its mark too, so that a gap in it always means a stop or a restore.
+    restores.may_work()
 
 
 @periodic(every=timedelta(seconds=5), in_sandbox=timedelta(seconds=2), during_halt=True)
@@ -33,12 +35,6 @@ def store_counters() -> None:
 @periodic(every=timedelta(minutes=5), in_sandbox=timedelta(seconds=2))
 def reopen_cases() -> None:
     cases.reopen_due()
-
-
-@periodic(every=timedelta(seconds=1), celery_queue="payments", during_halt=True)
-def watch_for_restores() -> None:
-    """An idle service moves its mark too, so that a gap in it always means a stop or a restore."""
-    restores.may_work()
 
 
 @worker_ready.connect

@@ -9,7 +9,7 @@ from sandbox import activity
 from settings.beat import Scheduler
 
 # At rest a timer runs as often as in live mode, and at least this often.
-_SLOWEST_SECONDS = 30
+_SLOWEST_SECONDS = 60
 _NAP_SECONDS = 1
 
 

@@ -43,8 +43,14 @@ DYNAMODB_URL: str | None = env.str("DYNAMODB_URL", None)
 REDIS_URL: str = env.str("REDIS_URL")
 
 CELERY_BROKER_URL = REDIS_URL
-# Without timeouts, a Redis that falls silent holds whoever is sending for good.
-CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 2, "socket_keepalive": True}
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    # Without timeouts, a Redis that falls silent holds whoever is sending for good.
+    "socket_timeout": 5,
+    "socket_connect_timeout": 2,
+    "socket_keepalive": True,
+    # Celery would keep a copy of each message, to send again an hour after a crash. core.broker does so in seconds.
+    "ack_emulation": False,
+}
 # Left alone, the broker takes any certificate.
 CELERY_BROKER_USE_SSL = REDIS_URL.startswith("rediss:") and {"ssl_cert_reqs": "required", "ssl_check_hostname": True}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None

@@ -19,7 +19,7 @@ from sandbox.providers.port import Port
 from sandbox.providers.simulators import Simulators
 from sandbox.providers.wire import Request, Response, Simulator, reply
 
-_WEBHOOK_INTERVAL_SECONDS = 0.1
+_WEBHOOK_INTERVAL_SECONDS = 0.5
 
 
 def serve(data_dir: Path, ports: Mapping[str, int], product_url: str | None = None) -> None:
@@ -77,11 +77,12 @@ def _open_simulators(data_dir: Path) -> Simulators:
 async def _send_webhooks(simulators: Simulators, product_url: str) -> None:
     async with httpx.AsyncClient(base_url=product_url, timeout=5, trust_env=False) as product:
         while True:
-            for path, headers, body in list(simulators.take_webhooks()):
+            due = list(simulators.take_webhooks())
+            for path, headers, body in due:
                 # The product finds what it missed in the list of events.
                 with suppress(httpx.HTTPError):
                     await product.post(path, content=body, headers=headers | {"content-type": "application/json"})
-            await asyncio.sleep(_WEBHOOK_INTERVAL_SECONDS)
+            await asyncio.sleep(0 if due else _WEBHOOK_INTERVAL_SECONDS)
 
 
 @click.command(help=__doc__)

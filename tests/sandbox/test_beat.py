@@ -31,11 +31,11 @@ def leave_alone(directory):
     os.utime(directory / "last-request", (0, time.time() - 11))
 
 
-def test_at_rest_a_timer_keeps_the_live_pace_or_half_a_minute(sends, tmp_path):
+def test_at_rest_a_timer_keeps_the_live_pace_or_a_minute(sends, tmp_path):
     leave_alone(tmp_path)
 
     assert [sends("core.tasks.refind_overdue", 2) for _ in range(4)] == [True, False, False, True]
-    assert [sends("rails.tasks.read_provider_events", 16) for _ in range(3)] == [True, False, True]
+    assert [sends("rails.tasks.read_provider_events", 31) for _ in range(3)] == [True, False, True]
 
 
 @pytest.mark.parametrize(("path", "wakes"), [("/api/v1/batches", True), ("/readyz", False)])

@@ -36,7 +36,7 @@ class RestoredSimulation(Simulation):
 
     def play(self):
         self._open_accounts()
-        self.run_task("core.tasks.watch_for_restores")
+        self.run_task("core.tasks.wake_due_queues")
         self._backups.append(Backup(self.world))
         self.storm.play()
         # Few payments get far in the storm.
