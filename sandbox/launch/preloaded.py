@@ -21,7 +21,6 @@ _MODULES = (
     "granian.cli",
     "kombu.transport.redis",
     "settings.urls",
-    "settings.wsgi",
 )
 
 
