@@ -7,6 +7,7 @@ import signal
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import cached_property
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -44,6 +45,16 @@ class Billpay:
                 os.kill(pid, signal.SIGSTOP)
                 wait_until(lambda pid=pid: psutil.Process(pid).status() == psutil.STATUS_STOPPED)
 
+    @contextmanager
+    def timers_stopped(self) -> Iterator[None]:
+        """Workers still do what is due at once. What is due later waits for the end of the block."""
+        beat = psutil.Process(self.stack.child("beat")["pid"])
+        beat.suspend()
+        try:
+            yield
+        finally:
+            beat.resume()
+
     def set_latency(self, *, providers_ms: int, dynamodb_ms: int) -> None:
         for name in ("bank", "backup_bank", "card", "quickbooks"):
             self.operator.call("PUT", f"/sandbox/v1/faults/{name}", {"latencyMs": providers_ms})
@@ -76,11 +87,14 @@ class Company:
         self.api = billpay.client(self.key)
         account = {"routingNumber": _ROUTING_NUMBER, "accountNumber": "11110000"}
         self.bank = self.api.post("/api/v1/funding-sources", {"method": "BANK_ACCOUNT", "bankAccount": account})["id"]
-        self.card = self.api.post("/api/v1/funding-sources", {"method": "CREDIT_CARD", "cardToken": "card_ok"})["id"]
         self.vendors: list[str] = []
         if vendors:
             self.api.post("/api/v1/vendors", self.vendor_file(vendors))
             self.vendors = [vendor["id"] for vendor in self.api.get("/api/v1/vendors?limit=1000")["data"]]
+
+    @cached_property
+    def card(self) -> str:
+        return str(self.api.post("/api/v1/funding-sources", {"method": "CREDIT_CARD", "cardToken": "card_ok"})["id"])
 
     def new_key(self) -> str:
         body = {"name": "Bench", "roles": ["read", "submit", "approve"]}

@@ -32,8 +32,10 @@ def run_companies(seed: int, count: int = _COMPANIES) -> None:
     with product.running(seed) as billpay, ThreadPoolExecutor(1) as background:
         pay_one = partial(Company(billpay, vendors=1).pay, 1, pause=0.05)
         alone = median_seconds(pay_one, 3)
-        companies = _with_debits_at_the_bank(billpay, count)
-        billpay.operator.post("/sandbox/v1/clock", {"advanceSeconds": 3600})
+        # A new debit is asked about every few seconds, which for all of them would be most of the set-up's work.
+        with billpay.timers_stopped():
+            companies = _with_debits_at_the_bank(billpay, count)
+            billpay.operator.post("/sandbox/v1/clock", {"advanceSeconds": 3600})
         behind_all = seconds(pay_one)
         _wait_until_caught_up(billpay)
         submitting = background.submit(_submit_one_each, companies[: 15 * _BATCHES_PER_SECOND], _BATCHES_PER_SECOND)
@@ -74,27 +76,36 @@ def _pay_one_each(billpay: Billpay, companies: Sequence[Company]) -> None:
 
 
 def _with_debits_at_the_bank(billpay: Billpay, count: int) -> list[Company]:
+    billpay.operator.call("PUT", "/sandbox/v1/timing", {"mode": "real"})
     companies = []
     for _ in range(count):
         companies.append(Company(billpay, vendors=1))
-        companies[-1].api.close()
-    billpay.operator.call("PUT", "/sandbox/v1/timing", {"mode": "real"})
-    _submit_one_each(companies, per_second=math.inf)
+        _submit_one(companies[-1])
     billpay.wait_until_idle()
     billpay.operator.call("PUT", "/sandbox/v1/timing", {"mode": "instant"})
+    if missing := {company.id for company in companies} - _companies_at_the_bank(billpay):
+        raise RuntimeError(f"{len(missing)} of the companies have no debit at the bank.")
     return companies
+
+
+def _companies_at_the_bank(billpay: Billpay) -> set[str]:
+    path = "/sandbox/v1/transfers?limit=1000"
+    pages = [billpay.operator.get(path)]
+    while cursor := pages[-1]["nextCursor"]:
+        pages.append(billpay.operator.get(f"{path}&cursor={cursor}"))
+    return {transfer["companyId"] for page in pages for transfer in page["data"]}
+
+
+def _submit_one(company: Company) -> dict[str, Any]:
+    batch: dict[str, Any] = company.api.post("/api/v1/batches", company.batch(1))
+    company.api.close()
+    return batch
 
 
 def _submit_one_each(companies: Sequence[Company], per_second: float) -> list[dict[str, Any]]:
     waiting = iter(companies)
     batches = []
-
-    def submit_next() -> None:
-        company = next(waiting)
-        batches.append(company.api.post("/api/v1/batches", company.batch(1)))
-        company.api.close()
-
-    at_rate(submit_next, per_second, len(companies))
+    at_rate(lambda: batches.append(_submit_one(next(waiting))), per_second, len(companies))
     return batches
 
 
