@@ -21,6 +21,8 @@ class BillRunForm(PayingForm, UploadForm):
         "deduction": "Taken off the amount",
         "addition": "Added to the amount",
         "payDate": "Pay date",
+        "payDateMonthFirst": "Pay date, month first",
+        "payDateDayFirst": "Pay date, day first",
         "deliveryMethod": "Delivery method",
         "memo": "Memo",
         "currency": "Currency",
