@@ -16,3 +16,12 @@ def confirm(page, outcome):
     page.get_by_label("Why?").fill("Agreed by phone")
     page.get_by_role("button", name="Confirm").dblclick()
     expect(page.get_by_text(outcome)).to_be_visible()
+
+
+def fill(page, typed):
+    for label, text in typed.items():
+        page.get_by_label(label, exact=True).fill(text)
+
+
+def preview(page):
+    page.get_by_role("button", name="Preview").click()

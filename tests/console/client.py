@@ -62,3 +62,13 @@ class Staff(Client):
     def do(self, page, action, /, **values):
         url = f"{page}do/{action}/"
         return self.send(url, self.open_form(url) | values)
+
+
+def explanation(staff, payment):
+    return staff.get(page_of(payment)).context["page"].lead
+
+
+def errors_of(staff, page, action, /, **typed):
+    url = f"{page}do/{action}/"
+    form = staff.post(url, staff.open_form(url) | typed).context["forms"][0]
+    return {name: " ".join(messages) for name, messages in form.errors.items()}

@@ -13,18 +13,17 @@ from django.test.utils import CaptureQueriesContext
 from playwright.sync_api import expect
 
 from console.kit import paging
-from core import audit, cases, metrics
+from core import audit, cases, counters, metrics
 from core.money import format_cents
 from payments.domain.tallies import tally_of
 from payments.models import HourlyTotal
 from payments.queries.totals import Totals, ach_return_rates
 from payments.store import tallies
 from payments.store.payments import load_payments
+from tests.console.addresses import PAYMENTS, STATEMENTS, books_page, company_page
 from tests.console.browsing import click
 from tests.console.client import page_of
 from tests.support.driver import ok
-
-PAYMENTS = "/admin/console/payments/"
 
 
 def lose_redis(world):
@@ -55,6 +54,60 @@ def listed(staff, url):
         ids += re.findall(r'href="/admin/console/payments/(pay_\w+)/"', response.content.decode())
         url = next((link.url for link in response.context["page"].blocks[0].links if link.label == "Older"), None)
     return ids
+
+
+def test_these_pages_ask_no_more_of_the_database_with_ten_times_the_data(world, acme, open_bills, staff):
+    pages = [
+        *(f"{books_page()}do/{name}/" for name in ("pay_open_bills", "map_quickbooks_accounts")),
+        *(f"{company_page(acme)}do/make_template/", f"{STATEMENTS}?company={acme.id}"),
+        *("/admin/companies/companyflag/", "/admin/lifecycle/recurringtemplate/"),
+    ]
+
+    def queries_after_adding(count):
+        for _ in range(count):
+            schedule = {"frequency": "MONTHLY", "startDate": "2027-04-01"}
+            payments = [acme.instruction(vendor=acme.vendor(), source=acme.card())]
+            ok(acme.api.post("/recurring-templates", {"payments": payments, "schedule": schedule}))
+            made = ok(world.operator.post("/ops/v1/companies", {"name": "Other", "email": "ap@other.example"}))
+            ok(world.operator.put(f"/ops/v1/companies/{made['id']}/flags/stale_sweep", json={"enabled": False}))
+        with CaptureQueriesContext(connection) as queries:
+            assert {staff.get(url).status_code for url in pages} == {200}
+        return len(queries)
+
+    assert queries_after_adding(1) >= queries_after_adding(9)
+
+
+def test_pages_read_no_more_as_payments_pile_up(world, acme, operator):
+    def items_read():
+        world.drain()
+        world.dynamodb.forget_calls()
+        for url in ("/admin/", PAYMENTS, f"{PAYMENTS}?status=FAILED", page_of(first), "/admin/search/?q=old-7"):
+            operator.read(url)
+        return world.dynamodb.usage.items_read
+
+    def import_history(prefix, count):
+        past = {"vendorName": "Paper Co", "amountCents": 1_00, "status": "FAILED"}
+        body = {"payments": [past | {"externalId": f"{prefix}-{number}"} for number in range(count)]}
+        return ok(world.operator.post(f"/ops/v1/companies/{acme.id}/history", body))
+
+    first = import_history("old", 60)
+    few = items_read()
+    import_history("new", 600)
+
+    assert items_read() <= few + 10
+
+
+def test_the_dashboard_reports_from_counters_and_outlives_redis(world, acme, operator, declined):
+    acme.batch(*(acme.instruction(cents) for cents in (1_00, 2_00, 3_00)))
+    world.run()
+    counters.store_pending()
+
+    for period in ("24 hours", "30 days", "nonsense"):
+        shown = operator.read("/admin/", period=period)
+        assert "Paid $6.00 3 payments Success rate 75.0%" in shown
+        assert "insufficient_funds Issuer declined 1" in shown
+    world.redis.connection_pool.connection_kwargs["server"].connected = False
+    assert "Redis does not answer" in operator.read("/admin/")
 
 
 def test_dashboard_lists_and_exports_equal_the_banks_records(world, acme, operator, monkeypatch):

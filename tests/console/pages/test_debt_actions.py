@@ -1,5 +1,3 @@
-"""Collecting and writing off from the console."""
-
 import pytest
 
 from core.models import AuditEntry
