@@ -102,10 +102,11 @@ class Engine:
         for name, table, key, old in targets:
             # The engine replaces an item and never edits it, so identity tells what changed.
             new = table.get(key)
-            units += usage.write_units(table, old, new, in_transaction=operation == "TransactWriteItems")
+            index_writes = []
             if new is not old:
-                table.reorder(key, old, new)
+                index_writes = table.reorder(key, old, new)
                 changes.append(Change(name, *key, new))
+            units += usage.write_units(old, new, index_writes, in_transaction=operation == "TransactWriteItems")
         billed = status == 200 or body["__type"].endswith(_BILLED_REFUSALS)
         return Outcome(status, body, write_units=units if billed else 0, changes=changes)
 

@@ -95,16 +95,18 @@ class _Everywhere(NamedTuple):
 
 def item_size(item: Json | None) -> int:
     """Return the bytes that DynamoDB counts for an item."""
+    if not item:
+        return 0
     size = 0
-    for name, value in item.items() if item else ():
-        size += len(name.encode())
-        if (text := value.get("S")) is not None:
-            size += len(text.encode())
-        elif (base64 := value.get("B")) is not None:
-            size += len(base64) * 3 // 4 - base64.count("=", -2)
+    texts = list(item)
+    for value in item.values():
+        if "S" in value:
+            texts.append(value["S"])
+        elif "B" in value:
+            size += len(value["B"]) * 3 // 4 - value["B"].count("=", -2)
         else:
             size += _value_size(value)
-    return size
+    return size + len("".join(texts).encode())
 
 
 def evaluate(expression: str, item: Json, values: Json, names: Json, slot: str = "ConditionExpression") -> bool:

@@ -43,11 +43,31 @@ class Index(NamedTuple):
     def sort_value(self, value: Json) -> Any:
         return _AS_SORTED[self.range_type](value[self.range_type])
 
-    def holds(self, item: Json | None) -> bool:
-        return item is not None and self.hash_name in item and self.range_name in item
+    def as_stored(self, item: Json) -> Json:
+        return item if self.projected is None else {name: item[name] for name in self.projected if name in item}
 
     def entry(self, item: Json, key: tuple[str, str]) -> Entry:
         return _text_of(item[self.hash_name]), self.sort_value(item[self.range_name]), *key
+
+    def move(self, key: tuple[str, str], old: Json | None, new: Json | None) -> bool:
+        """Put an item where it now belongs. Return whether that is another place."""
+        before = self.entry(old, key) if old else None
+        after = self.entry(new, key) if new else None
+        if before == after:
+            return False
+        if before:
+            self.entries.remove(before)
+        if after:
+            self.entries.add(after)
+        return True
+
+
+class IndexWrite(NamedTuple):
+    """What an index stored of an item, and what it now does."""
+
+    before: Json | None
+    after: Json | None
+    has_moved: bool
 
 
 class OrderedTable:
@@ -66,20 +86,21 @@ class OrderedTable:
         partition = self.items.get(key[0])
         return partition.get(key[1]) if partition else None
 
-    def indexes_concerned(self, old: Json | None, new: Json | None) -> list[Index]:
-        """Return the secondary indexes that may hold either version of an item. Most hold neither."""
-        names = {*(old or ()), *(new or ())}
-        return [index for index in self.secondary.values() if index.range_name in names and index.hash_name in names]
-
-    def reorder(self, key: tuple[str, str], old: Json | None, new: Json | None) -> None:
-        for index in (self.own, *self.indexes_concerned(old, new)):
-            before = index.entry(old, key) if old and index.holds(old) else None
-            after = index.entry(new, key) if new and index.holds(new) else None
-            if before != after:
-                if before:
-                    index.entries.remove(before)
-                if after:
-                    index.entries.add(after)
+    def reorder(self, key: tuple[str, str], old: Json | None, new: Json | None) -> list[IndexWrite]:
+        """Take in that an item has changed. Return what that writes to the secondary indexes."""
+        if not (old and new):
+            self.own.move(key, old, new)
+        old, new = old or {}, new or {}
+        writes = []
+        for index in self.secondary.values():
+            was_held = index.range_name in old and index.hash_name in old
+            is_held = index.range_name in new and index.hash_name in new
+            if was_held or is_held:
+                before = index.as_stored(old) if was_held else None
+                after = index.as_stored(new) if is_held else None
+                if before != after:
+                    writes.append(IndexWrite(before, after, index.move(key, before, after)))
+        return writes
 
     def read(self, operation: str, request: Json) -> Answer:
         """Answer a query or a scan."""

@@ -1,10 +1,13 @@
 """What AWS would bill for a call. The engine's own figures are slow to make, and wrong for reads."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import msgspec
+
 from sandbox.dynamodb.internals import Json, item_size
-from sandbox.dynamodb.ordering import Index, OrderedTable
+from sandbox.dynamodb.ordering import IndexWrite
 
 
 @dataclass
@@ -14,18 +17,11 @@ class Usage:
     calls: Counter[str] = field(default_factory=Counter)
 
 
-def write_units(table: OrderedTable, old: Json | None, new: Json | None, *, in_transaction: bool) -> int:
+def write_units(old: Json | None, new: Json | None, index_writes: Sequence[IndexWrite], *, in_transaction: bool) -> int:
     """Return the units for one item, indexes included. A write whose condition fails pays for the stored item."""
-    units = _kilobytes(old, new) * (2 if in_transaction else 1)
-    if old is new:
-        return units
-    for index in table.indexes_concerned(old, new):
-        before = _as_stored(index, old)
-        after = _as_stored(index, new)
-        if before == after:
-            continue
-        moves = before and after and any(before[key] != after[key] for key in (index.hash_name, index.range_name))
-        units += _kilobytes(before) + _kilobytes(after) if moves else _kilobytes(before, after)
+    units = max(_kilobytes(old), _kilobytes(new), 1) * (2 if in_transaction else 1)
+    for before, after, has_moved in index_writes:
+        units += _kilobytes(before) + _kilobytes(after) if has_moved else max(_kilobytes(before), _kilobytes(after))
     return units
 
 
@@ -39,11 +35,8 @@ def items_read(operation: str, answer: Json) -> int:
     return int(answer.get("ScannedCount", 0))
 
 
-def _kilobytes(*versions: Json | None) -> int:
-    return -(-max(map(item_size, versions)) // 1024) or 1
-
-
-def _as_stored(index: Index, item: Json | None) -> Json | None:
-    if item is None or not index.holds(item):
-        return None
-    return item if index.projected is None else {name: item[name] for name in index.projected if name in item}
+def _kilobytes(item: Json | None) -> int:
+    if item is None:
+        return 0
+    # Its JSON is quicker to measure, and never smaller.
+    return 1 if len(msgspec.json.encode(item)) <= 1024 else -(-item_size(item) // 1024)
