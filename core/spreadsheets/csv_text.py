@@ -3,16 +3,22 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
 
 from charset_normalizer import from_bytes
 
 from core.spreadsheets.headers import Choices, Header, Layout, find_header
-from core.spreadsheets.sheets import Row, Sheet, refuse_file, refuse_length
+from core.spreadsheets.sheets import Row, Sheet, refuse_file, refuse_length, refuse_width
 
 _SEPARATORS = ",;\t|"
 _CHARACTERS_SEARCHED = 32_768
 # A sheet can be saved with all its empty rows, and has no more than this.
 _SHEET_ROWS = 1_048_576
+# More than the widest row allowed can hold, even if all its text is separators.
+_MOST_SEPARATORS_IN_A_ROW = 300_000
+# Rows this narrow take little memory in any case, and sharing their cells would only cost time.
+_CELLS_IN_A_NARROW_ROW = 10
+_CELLS_REMEMBERED = 65_536
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected Excel workbook",
     b"%PDF-": "a PDF",
@@ -55,8 +61,7 @@ def _decode(content: bytes) -> str:
 
 
 def _split_rows(text: str, separator: str, header: Header, max_rows: int) -> list[Row]:
-    lines = io.StringIO(_SPACE_AFTER_QUOTE.sub('"', text), newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = _read_cells(_SPACE_AFTER_QUOTE.sub('"', text), separator)
     rows: list[Row] = []
     number = rows_below = 0
     try:
@@ -76,6 +81,28 @@ def _split_rows(text: str, separator: str, header: Header, max_rows: int) -> lis
     if number > _SHEET_ROWS or rows_below > max_rows:
         refuse_length(max_rows)
     return rows
+
+
+def _read_cells(text: str, separator: str) -> Iterator[list[str]]:
+    """A short cell takes twenty times its length in memory. So equal ones are shared, and no endless row is split."""
+    seen: dict[str, str] = {}
+    row_number = 1
+    separators_in_row = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal separators_in_row
+        for line in io.StringIO(text, newline=""):
+            separators_in_row += line.count(separator)
+            if separators_in_row > _MOST_SEPARATORS_IN_A_ROW:
+                refuse_width(row_number)
+            yield line
+
+    for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True):
+        if len(seen) > _CELLS_REMEMBERED:
+            seen.clear()
+        yield list(map(seen.setdefault, cells, cells)) if len(cells) > _CELLS_IN_A_NARROW_ROW else cells
+        row_number += 1
+        separators_in_row = 0
 
 
 def _refuse_swallowed_rows(row: Row, separator: str, header: Header) -> None:

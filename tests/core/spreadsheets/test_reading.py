@@ -88,6 +88,7 @@ def test_headers_match_however_they_are_spelt():
         ("Name,City\nCaf\ufffd,B", 2, "Name", "was lost"),
         ("Name,City\nA," + "x" * 1001, 2, "City", "too long"),
         ("Name,City" + ",x" * 300 + "\nA,B", 1, None, "250 columns"),
+        ("Name,City\nA,B\n" + ("ab," * 1000 + '"\n",') * 301, 3, None, "250 columns"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -95,6 +96,14 @@ def test_damage_is_refused_with_its_place_and_cause(content, row, column, words)
     fault = refusal(content)
     assert (fault.sub_code, fault.row, fault.column) == ("INVALID_REQUEST", row, column)
     assert words in fault.detail
+
+
+def test_equal_cells_of_wide_rows_share_their_memory():
+    content = "Name,City\nAcme,Reno\nBolt,Reno\n".replace("\n", "," * 20 + "\n")
+
+    first, second = read_table(content.encode(), Layout((NAME, CITY), [(NAME,), (CITY,)], 10)).rows
+
+    assert first.cells[1] is second.cells[1]
 
 
 def test_the_row_limit_is_exact_and_ignores_empty_rows():
