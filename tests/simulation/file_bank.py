@@ -119,7 +119,7 @@ class FileBank:
         def remote(action):
             return lambda *args: self._faults.call("sftp", lambda: action(*args), lambda: EOFError("injected"))
 
-        actions = (self._putfo, self._rename, self._stat, self._remove, self._listdir_attr, self._open)
+        actions = (self._putfo, self._rename, self._stat, self._remove, self._listdir, self._listdir_attr, self._open)
         try:
             yield SimpleNamespace(**{action.__name__[1:]: remote(action) for action in actions})
         except (OSError, EOFError) as error:
@@ -140,6 +140,9 @@ class FileBank:
     def _remove(self, path):
         self._stat(path)
         return self._files.pop(path)
+
+    def _listdir(self, directory):
+        return [file.filename for file in self._listdir_attr(directory)]
 
     def _listdir_attr(self, directory):
         return [self._stat(path) for path in self._files if path.startswith(f"{directory}/")]
