@@ -75,7 +75,7 @@ def _last_id_given_out() -> int:
 def doubt_unsent_files(loss: Loss) -> None:
     """Put every waiting entry in a file, and let none of those files go until its bank has been asked."""
     for channel in file_channels():
-        cutting.cut_files(channel, up_to=clock.now())
+        cutting.cut_files(channel, up_to=clock.now(), is_recovering=True)
         for file in channel.files.filter(state__in=_UNSENT).defer("content"):
             _doubt(loss, file)
         if loss.lost_bank_files:

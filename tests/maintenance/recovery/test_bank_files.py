@@ -65,6 +65,8 @@ def test_a_new_entry_does_not_take_the_trace_number_of_one_that_was_stored_again
     (new,) = send()
     assert new.amount_cents == 200
     assert new.trace_number > lost.trace_number
+    # The lost file was A.
+    assert [file.name[-5:] for file in AchFile.objects.order_by("pk")] == ["9.ach", "8.ach"]
 
 
 @pytest.mark.parametrize("stores", [DATABASE, BOTH])
