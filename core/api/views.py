@@ -103,7 +103,7 @@ class ApiView(APIView):
         if not isinstance(response, Response):
             # The view and its request refer to themselves, which would keep both bodies in memory until the next
             # garbage collection. Only DRF's own kind of response still needs them, to be rendered.
-            self.request.parser_context = None
+            self.request.parser_context = {}
             vars(self).clear()
         return response
 
