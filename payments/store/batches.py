@@ -10,11 +10,11 @@ from datetime import timedelta
 from itertools import product
 from typing import Final, Literal
 
-from more_itertools import unique_justseen
+from more_itertools import peekable, unique_justseen
 from pynamodb.attributes import NumberAttribute, UnicodeAttribute, UTCDateTimeAttribute
 from pynamodb.indexes import GlobalSecondaryIndex
 
-from core import clock, store, work
+from core import clock, side_by_side, store, work
 from core.problems import NotFound, Unavailable
 from core.queues import Due, Queue
 from core.records import Record
@@ -172,7 +172,9 @@ def list_batch_ids(
         index = BatchItem.batches_by_company
         hash_keys = [company_id]
     page_size = max(10, 100 // len(hash_keys))
-    streams = [store.keys_in(index, hash_key, beyond=before, page_size=page_size) for hash_key in hash_keys]
+    streams = [peekable(store.keys_in(index, hash_key, beyond=before, page_size=page_size)) for hash_key in hash_keys]
+    # Merging needs the first page of every stream, and would ask for them one after another.
+    side_by_side.run(lambda stream: stream.peek(None), streams)
     return unique_justseen(key.pk for key in heapq.merge(*streams, reverse=True))
 
 
