@@ -11,7 +11,7 @@ from company_forms import cells
 from company_forms.blocks import Table
 from core import audit
 from core.money import format_cents
-from core.words import counted
+from core.words import counted, first_few
 from payments.domain import approving, blocks
 from payments.domain.payment import Payment
 from payments.domain.states import HoldReason
@@ -114,8 +114,7 @@ def destination_of(payment: Payment) -> str:
 
 
 def bill_numbers(payment: Payment) -> str:
-    shown = ", ".join(bill.number for bill in payment.bills[:3] if bill.number)
-    return f"{shown} and {len(payment.bills) - 3} more" if len(payment.bills) > 3 else shown
+    return first_few([bill.number for bill in payment.bills if bill.number], 3)
 
 
 def route_of(payment: Payment) -> str:

@@ -7,13 +7,13 @@ from more_itertools import map_reduce
 
 from core.money import format_cents, to_dollars
 from core.spreadsheets.writing import write_csv
-from core.words import counted
+from core.words import counted, first_few
 from notifications.mail.content import Block, Heading, Note, Row, Table
 from payments.domain.payment import Payment
 
 _MOST_REASONS = 8
 _ROWS_PER_REASON = 10
-_BILLS_NAMED = 4
+BILLS_NAMED = 4
 _COLUMNS = ("Payment", "Vendor", "Amount", "Bills", "Reason", "What to do", "Notes")
 
 
@@ -57,18 +57,13 @@ def total_of(payments: Sequence[Payment]) -> str:
     return format_cents(sum(payment.amount_cents for payment in payments))
 
 
-def a_few(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _BILLS_NAMED:,} more" if len(names) > _BILLS_NAMED else ""
-    return ", ".join(names[:_BILLS_NAMED]) + more
-
-
 def _bill_numbers(payment: Payment) -> list[str]:
     return [bill.number for bill in payment.bills if bill.number]
 
 
 def _row(payment: Payment, notes: Sequence[Note]) -> Row:
     numbers = _bill_numbers(payment)
-    bills = [f"{'Bill' if len(numbers) == 1 else 'Bills'} {a_few(numbers)}"] if numbers else []
+    bills = [f"{'Bill' if len(numbers) == 1 else 'Bills'} {first_few(numbers, BILLS_NAMED)}"] if numbers else []
     return Row(payment.payee.name, format_cents(payment.amount_cents), [*bills, *notes, payment.id])
 
 

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from companies import approvers
 from core import audit
-from core.words import counted
+from core.words import counted, first_few
 from notifications.mail import about_batches, listing
 from notifications.mail.content import WARNING, Button, Email, LinkedText, Note, NothingToSend
 from notifications.mail.context import MailContext
@@ -86,7 +86,7 @@ def _details(matches: Matches, payment: Payment) -> list[Note]:
     if payment.transfers:
         notes.append("Its funding has begun. If you reject it, whatever is collected is refunded.")
     if damaged := [bill.number for bill in payment.bills if is_damaged(bill.number)]:
-        notes.append(f"Damaged: {listing.a_few(damaged)}.")
+        notes.append(f"Damaged: {first_few(damaged, listing.BILLS_NAMED)}.")
     about_bills: list[Note] = [_match_note(match) for match in matches.get(payment.id, ())]
     about_bills += [
         f"{payment.bills[excess.index].label}: {overpayment_in_words(excess)}." for excess in payment.overpayments

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.html import format_html
 
+from company_forms.terms import bill_numbers
 from core import audit
 from core.money import format_cents
 from core.words import counted
@@ -22,23 +23,15 @@ from rails.transfers import Kind
 
 register = template.Library()
 register.filter("money", format_cents)
+register.filter("bill_numbers", bill_numbers)
 register.filter("counted", counted)
 register.filter("actor_name", audit.name_of)
-
-_BILLS_NAMED = 3
 
 
 @register.filter
 def badge(subject: Payment | Batch) -> str:
     state = wording.state_of_batch(subject) if isinstance(subject, Batch) else wording.state_of_payment(subject)
     return format_html('<span class="badge {}">{}</span>', state.tone, state.label)
-
-
-@register.filter
-def bill_numbers(payment: Payment) -> str:
-    numbers = [bill.number for bill in payment.bills if bill.number]
-    rest = numbers[_BILLS_NAMED:]
-    return ", ".join(numbers[:_BILLS_NAMED]) + (f" and {len(rest):,} more" if rest else "")
 
 
 @register.filter

@@ -131,3 +131,10 @@ def test_what_a_person_did_in_the_portal_bears_their_name(acme, staff):
 
     assert "Aborted by Pat Clerk" in staff.read(page_of(batch["payments"][0]))
     assert "made by Pat Clerk" in staff.read(page_of(acme.api.all("/batches")[0]))
+
+
+def test_a_list_names_a_payments_first_bills_that_have_a_number(acme, staff):
+    bills = [{"number": number, "amountCents": 1_00} for number in ("", "", "", "A", "B", "C", "D")]
+    acme.batch(acme.instruction(7_00) | {"bills": bills})
+
+    assert "A, B, C and 1 more" in staff.read(PAYMENTS)
