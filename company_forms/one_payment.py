@@ -1,25 +1,23 @@
 """Typing in a single payment."""
 
-from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 from django import forms
 
 from company_forms import pickers
 from company_forms.base import checked_as
-from company_forms.blocks import Block, Tiles
 from company_forms.fields import DollarsField
-from company_forms.paying import PayingForm, outcome_of
+from company_forms.paying import NewBatchForm
 from core.problems import Fault
+from payments.domain.batch import Accepted
 from payments.services import accepting
 from payments.services.instructions import Instruction
 from payments.services.validating import in_single_instruction
-from payments.store.idempotency import UsedIdempotencyKey
 
 _FIELDS = {"/vendorId": "vendor", "/amountCents": "amount", "/bills/0/amountCents": "amount"}
 
 
-class PaymentForm(PayingForm):
+class PaymentForm(NewBatchForm):
     amount = DollarsField(label="Amount in dollars", min_value=Decimal("0.01"), required=True)
     number = forms.CharField(
         label="Bill number", required=False, max_length=64, help_text="Optional. It is checked for duplicates."
@@ -36,19 +34,10 @@ class PaymentForm(PayingForm):
     def field_at_fault(self, fault: Fault) -> str | None:
         return _FIELDS.get(fault.pointer or "") or super().field_at_fault(fault)
 
-    def make_preview(self) -> Iterable[object]:
+    def prepare_batch(self) -> Accepted:
         data = self.cleaned_data
         values = {name: data[name] for name in ("funding_source_id", "delivery_method", "pay_date", "memo")}
         values["vendor_id"] = data["vendor"].id
         values["amount_cents"] = data["amount"]
         values["bills"] = [{"number": data["number"], "amount_cents": data["amount"]}] if data["number"] else None
-        self._prepared = accepting.prepare(self.caller, [checked_as(Instruction, values)], locate=in_single_instruction)
-        return outcome_of(self._prepared.payments)
-
-    def preview(self) -> Sequence[Block]:
-        tiles, payments = self.show_batch(accepting.dry_run(self._prepared))
-        return [Tiles("", tiles), payments]
-
-    def save(self, idempotency_key: UsedIdempotencyKey) -> str:
-        """Return the new batch's id."""
-        return accepting.commit(self._prepared, idempotency_key).batch.id
+        return accepting.prepare(self.caller, [checked_as(Instruction, values)], locate=in_single_instruction)

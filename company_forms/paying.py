@@ -6,7 +6,7 @@ from django import forms
 
 from company_forms import cells
 from company_forms.base import PreviewedForm
-from company_forms.blocks import Table, Tile
+from company_forms.blocks import Block, Table, Tile, Tiles
 from company_forms.fields import choices
 from company_forms.pickers import SourceField
 from company_forms.terms import terms_table
@@ -18,6 +18,8 @@ from payments.domain.payment import Payment
 from payments.domain.states import DeliveryMethod
 from payments.jobs import funding
 from payments.models import Vendor
+from payments.services import accepting
+from payments.store.idempotency import UsedIdempotencyKey
 
 _ABOUT_PAGES = "Any that will be declined or held come first, then the largest. Confirming pays those of every page."
 
@@ -60,17 +62,38 @@ class PayingForm(PreviewedForm):
         shown = list(page)
         vendors = Vendor.objects.filter(company=self.company, pk__in={payment.vendor_id for payment in shown})
         external_ids = dict(vendors.values_list("id", "external_id"))
-        has_ids = any(external_ids.values())
         terms = terms_table("", shown, self.payment_url, preview=payments)
-        rows = [
-            [cells.code(external_ids[payment.vendor_id])] * has_ids
-            + [*row]
-            + [declines.get(payment.id, "")] * bool(declines)
-            for payment, row in zip(shown, terms.rows, strict=True)
-        ]
-        headings = ["Vendor ID"] * has_ids + [*terms.headings] + ["Will be declined"] * bool(declines)
-        notes = [_ABOUT_PAGES] * page.has_other_pages() + ["Limits are judged as they stand now."] * bool(declines)
+        headings = list(terms.headings)
+        rows = [list(row) for row in terms.rows]
+        notes = [_ABOUT_PAGES] if page.has_other_pages() else []
+        if any(external_ids.values()):
+            headings.insert(0, "Vendor ID")
+            rows = [
+                [cells.code(external_ids[payment.vendor_id]), *row] for payment, row in zip(shown, rows, strict=True)
+            ]
+        if declines:
+            headings.append("Will be declined")
+            rows = [[*row, declines.get(payment.id, "")] for payment, row in zip(shown, rows, strict=True)]
+            notes.append("Limits are judged as they stand now.")
         return Table("Payments", headings, rows, page=page, note=" ".join(notes))
+
+
+class NewBatchForm(PayingForm):
+    def prepare_batch(self) -> Accepted:
+        """Return the batch that the fields ask for. Nothing is stored."""
+        raise NotImplementedError
+
+    def make_preview(self) -> Iterable[object]:
+        self._prepared = self.prepare_batch()
+        return outcome_of(self._prepared.payments)
+
+    def preview(self) -> Sequence[Block]:
+        tiles, payments = self.show_batch(accepting.dry_run(self._prepared))
+        return [Tiles("", tiles), payments]
+
+    def save(self, idempotency_key: UsedIdempotencyKey) -> str:
+        """Return the new batch's id."""
+        return accepting.commit(self._prepared, idempotency_key).batch.id
 
 
 def outcome_of(payments: Iterable[Payment]) -> list[object]:

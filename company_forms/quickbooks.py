@@ -1,6 +1,6 @@
 """Mapping a company's QuickBooks accounts and vendors, and paying its open bills."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import urlencode
 
@@ -12,14 +12,13 @@ from bookkeeping.models import AccountType, Connection
 from bookkeeping.payables import Payable
 from company_forms import cells, pickers
 from company_forms.base import CallerForm
-from company_forms.blocks import Block, Link, Tiles
+from company_forms.blocks import Link
 from company_forms.fields import SuggestingInput
-from company_forms.paying import PayingForm, outcome_of
+from company_forms.paying import NewBatchForm
 from core.money import format_cents
 from core.problems import Fault
+from payments.domain.batch import Accepted
 from payments.domain.states import FundingMethod
-from payments.services import accepting
-from payments.store.idempotency import UsedIdempotencyKey
 
 BILLS_AT_ONCE = 200
 _MOST_OFFERED = 500
@@ -95,7 +94,7 @@ class _BillBoxes(forms.CheckboxSelectMultiple):
         return option
 
 
-class OpenBillsForm(PayingForm):
+class OpenBillsForm(NewBatchForm):
     """Offers a page of open bills. A link to the form can `find` some, or go on `after` one."""
 
     bills = forms.MultipleChoiceField(
@@ -138,20 +137,11 @@ class OpenBillsForm(PayingForm):
         # What is wrong with one vendor is not the method's fault.
         return "funding_source_id" if fault.pointer == "/fundingSourceId" else None
 
-    def make_preview(self) -> Iterable[object]:
+    def prepare_batch(self) -> Accepted:
         data = self.cleaned_data
         terms = {name: data[name] for name in ("funding_source_id", "delivery_method", "pay_date")}
         chosen = [self._offered[bill_id] for bill_id in dict.fromkeys(data["bills"])]
-        self._prepared = payables.prepare_batch(self.caller, chosen, **terms)
-        return outcome_of(self._prepared.payments)
-
-    def preview(self) -> Sequence[Block]:
-        tiles, payments = self.show_batch(accepting.dry_run(self._prepared))
-        return [Tiles("", tiles), payments]
-
-    def save(self, idempotency_key: UsedIdempotencyKey) -> str:
-        """Return the new batch's id."""
-        return accepting.commit(self._prepared, idempotency_key).batch.id
+        return payables.prepare_batch(self.caller, chosen, **terms)
 
 
 def _printable(text: str | None) -> str:
