@@ -49,7 +49,7 @@ def test_a_column_is_corrected_previewed_again_and_remembered(acme, operator):
     assert "To pay $90.00" in text_of(upload_bills(operator, acme, BILLS))
 
 
-def test_the_preview_shows_every_payment_and_those_that_a_limit_will_decline(acme, operator):
+def test_the_preview_shows_every_payment_and_those_that_a_limit_will_decline(acme, console):
     acme.vendor(name="Paper Co")
     Company.objects.filter(pk=acme.id).update(payment_limit_cents=500_00, daily_limit_cents=600_00)
     later = "".join(f"Paper Co,N{day},1.00,{2030 + day // 12}-{day % 12 + 1}-15\n" for day in range(210))
@@ -57,11 +57,21 @@ def test_the_preview_shows_every_payment_and_those_that_a_limit_will_decline(acm
         "Vendor,Invoice,Amount,Pay Date,Method\nPaper Co,A,501.00,,RTP\nPaper Co,B,400.00,,\nPaper Co,C,300.00,,Check\n"
     )
 
-    page = text_of(upload_bills(operator, acme, (bills + later).encode()))
+    console.goto(upload_url(acme))
+    upload(console.get_by_label("CSV or Excel file"), (bills + later).encode())
+    console.get_by_label("Pay from").select_option(acme.bank)
+    preview(console)
+    expect(console.get_by_text("1 to 200 of 213").first).to_be_visible()
+    first = console.locator("#content").inner_text().split()
+    console.get_by_role("button", name="Next").last.click()
+    expect(console.get_by_text("201 to 213 of 213").first).to_be_in_viewport()
+    second = console.locator("#content").inner_text().split()
 
+    page = " ".join(first)
     assert "Over a limit 2 $801.00" in page
     assert "limit of $500.00 a payment" in page and "daily limit of $600.00" in page
-    assert all(f" N{day} " in page for day in range(210))
+    assert all((first + second).count(f"N{day}") == 1 for day in range(210))
+    assert acme.api.all("/batches") == []
 
 
 def test_every_field_can_be_chosen():
