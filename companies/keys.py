@@ -10,7 +10,7 @@ from django.db import transaction
 
 from companies.models import ApiKey, Company, Membership, Role
 from core import audit, clock, memo
-from core.problems import NotFound
+from core.problems import NotFound, invalid
 
 
 def get(company_id: str, key_id: str) -> ApiKey:
@@ -32,6 +32,8 @@ def issue(
     issuer: Membership | None = None,
 ) -> tuple[ApiKey, str]:
     """Return the new key's record and the key itself, which cannot be shown again."""
+    if expires_at and expires_at <= clock.now():
+        raise invalid("expiresAt: This time has passed, so the key would never work.", "/expiresAt")
     secret = f"bp_{secrets.token_urlsafe(32)}"
     key = ApiKey.objects.create(
         company=company,

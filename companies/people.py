@@ -67,7 +67,7 @@ def invite(company: Company, *, actor: str, email: str, name: str, roles: Iterab
     membership.invited_at = clock.now()
     membership.joined_at = membership.removed_at = None
     membership.save()
-    _record(membership, actor, "person.invited", roles=membership.roles)
+    _record(membership, actor, "person.invited", roles={"was": [], "now": membership.roles})
     return membership
 
 

@@ -84,7 +84,8 @@ def noted(value: object, note: object) -> str:
 
 
 def several(values: Iterable[object]) -> str:
-    return format_html('<span class="bp-several">{}</span>', format_html_join("", "{}", ((value,) for value in values)))
+    joined = format_html_join("", "{}", ((value,) for value in values))
+    return format_html('<span class="bp-several">{}</span>', joined) if joined else ""
 
 
 def wrapped(text: object) -> str:

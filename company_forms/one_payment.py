@@ -20,7 +20,10 @@ _FIELDS = {"/vendorId": "vendor", "/amountCents": "amount", "/bills/0/amountCent
 class PaymentForm(NewBatchForm):
     amount = DollarsField(label="Amount in dollars", min_value=Decimal("0.01"), required=True)
     number = forms.CharField(
-        label="Bill number", required=False, max_length=64, help_text="Optional. It is checked for duplicates."
+        label="Bill number",
+        required=False,
+        max_length=64,
+        help_text="Optional. Without one, a repeat is found by vendor and amount, for 7 days.",
     )
     memo = forms.CharField(required=False, max_length=200, empty_value=None, help_text="Optional.")
     prefilled = ("vendor",)
@@ -39,5 +42,7 @@ class PaymentForm(NewBatchForm):
         values = {name: data[name] for name in ("funding_source_id", "delivery_method", "pay_date", "memo")}
         values["vendor_id"] = data["vendor"].id
         values["amount_cents"] = data["amount"]
-        values["bills"] = [{"number": data["number"], "amount_cents": data["amount"]}] if data["number"] else None
-        return accepting.prepare(self.caller, [checked_as(Instruction, values)], locate=in_single_instruction)
+        values["bills"] = [{"number": data["number"], "amount_cents": data["amount"]}]
+        accepted = accepting.prepare(self.caller, [checked_as(Instruction, values)], locate=in_single_instruction)
+        accepted.payments[0].is_typed_in = True
+        return accepted

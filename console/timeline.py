@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from companies.keys import describe_actor
 from company_forms import cells
-from company_forms.blocks import Block
+from company_forms.blocks import Block, Table
 from notifications.message_log import LoggedAttempt
 from notifications.outbox import State
 from payments.domain.payment import Payment
@@ -95,6 +95,8 @@ class Timeline(Block):
 def draw(payment: Payment, messages: Sequence[LoggedAttempt]) -> Timeline:
     rows = list(_own_rows(payment))
     for message in messages:
+        if message.is_about_batch:
+            continue
         # A webhook for each event would double the rows, so those that went well share the event's.
         about = cells.words(message.about.removeprefix("payment."))
         told = [row for row in rows if row.at <= message.at and about in (step.title for step in row.steps if step)]
@@ -111,6 +113,21 @@ def draw(payment: Payment, messages: Sequence[LoggedAttempt]) -> Timeline:
             row.since = f"+{cells.duration((row.at - before.at).total_seconds())}"
     key = " A second dot on a row is that event's webhook, delivered." if any(row.announced for row in rows) else ""
     return Timeline("Timeline", rows, note=f"Trace id {payment.trace_id}.{key}")
+
+
+def batch_messages(messages: Sequence[LoggedAttempt]) -> list[Table]:
+    """Return, for below the timeline, what was sent about the payment's whole batch."""
+    rows = [
+        (
+            cells.noted(cells.words(message.channel), cells.words(message.about)),
+            message.recipient,
+            cells.noted(cells.badge(message.outcome), message.detail),
+            cells.moment(message.at),
+        )
+        for message in messages
+        if message.is_about_batch
+    ]
+    return [Table("Sent about its batch", ["What", "To", "Outcome", "When"], rows)] if rows else []
 
 
 def _own_rows(payment: Payment) -> Iterator[Row]:

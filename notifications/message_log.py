@@ -28,6 +28,7 @@ class LoggedAttempt(NamedTuple):
     detail: str
     # For `replay`.
     reference: str
+    is_about_batch: bool
 
 
 def of_payment(payment: Payment) -> list[LoggedAttempt]:
@@ -78,7 +79,9 @@ def _mail(payment: Payment) -> Iterator[LoggedAttempt]:
             # Most failed deliveries were never announced as paid, and so have nothing to correct.
             is_moot = notice.topic is Topic.CORRECTION and notice.state is State.SKIPPED
             if not is_moot and (not notice.payment_ids or payment.id in notice.payment_ids):
-                yield from _attempts(notice, "mail", notice.topic, ", ".join(notice.sent_to), record.reference(index))
+                recipients = ", ".join(notice.sent_to)
+                reference = record.reference(index)
+                yield from _attempts(notice, "mail", notice.topic, recipients, reference, not notice.payment_ids)
 
 
 def _webhooks(payment: Payment) -> Iterator[LoggedAttempt]:
@@ -86,14 +89,16 @@ def _webhooks(payment: Payment) -> Iterator[LoggedAttempt]:
     for record in store.partition(WebhookRecordItem, deliveries.partition_of(payment.batch_id), page_size=200):
         host = endpoints.host_of(urls[record.endpoint_id]) if record.endpoint_id in urls else record.endpoint_id
         for index, delivery in enumerate(record.messages):
-            if delivery.event.data.get("paymentId") in (None, payment.id):
-                yield from _attempts(delivery, "webhook", delivery.event.type, host, record.reference(index))
+            payment_id = delivery.event.data.get("paymentId")
+            if payment_id in (None, payment.id):
+                reference = record.reference(index)
+                yield from _attempts(delivery, "webhook", delivery.event.type, host, reference, not payment_id)
 
 
 def _attempts(
-    message: Message, channel: Literal["mail", "webhook"], about: str, recipient: str, reference: str
+    message: Message, channel: Literal["mail", "webhook"], about: str, recipient: str, reference: str, of_batch: bool
 ) -> Iterator[LoggedAttempt]:
     for attempt in message.attempts:
-        yield LoggedAttempt(attempt.at, channel, about, recipient, attempt.outcome, attempt.detail, reference)
+        yield LoggedAttempt(attempt.at, channel, about, recipient, attempt.outcome, attempt.detail, reference, of_batch)
     if message.next_at:
-        yield LoggedAttempt(message.next_at, channel, about, recipient, State.PENDING, "", reference)
+        yield LoggedAttempt(message.next_at, channel, about, recipient, State.PENDING, "", reference, of_batch)

@@ -70,6 +70,7 @@ _OF_COMPANY = [
     path("webhooks/", webhooks.Endpoints.as_view(), name="webhooks"),
     path("webhooks/add/", webhooks.Add.as_view(), name="add_webhook"),
     path("webhooks/<slug:endpoint_id>/", webhooks.Endpoint.as_view(), name="webhook"),
+    path("webhooks/<slug:endpoint_id>/edit/", webhooks.Edit.as_view(), name="edit_webhook"),
     path("webhooks/<slug:endpoint_id>/enable/", webhooks.Enable.as_view(), name="enable_webhook"),
     path("webhooks/<slug:endpoint_id>/replay/", webhooks.Replay.as_view(), name="replay_webhook"),
     path("webhooks/<slug:endpoint_id>/new-secret/", webhooks.RotateSecret.as_view(), name="rotate_webhook"),

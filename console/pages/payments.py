@@ -96,9 +96,10 @@ class Payments(Section):
     def page(self, request: HttpRequest, item: Payment) -> Page:
         situation = situation_of(item)
         last = situation.replacement
+        sent = message_log.of_payment(item)
         return Page(
             self.name_of(item),
-            [*_cases(item), timeline.draw(item, message_log.of_payment(item)), *_facts(item), *_tables(item)],
+            [*_cases(item), timeline.draw(item, sent), *_facts(item), *_tables(item), *timeline.batch_messages(sent)],
             badge=status_badge(item),
             subtitle=cells.several([company_link(item.company_id, item.company_name), cells.code(item.id)]),
             lead=explain(item, situation),
@@ -181,7 +182,7 @@ def _tables(payment: Payment) -> Iterator[Block]:
         notes = bill_notes(payment, read_matches([payment]), payment_url)
         bills = [
             (
-                cells.noted(bill.number, notes.get(place)),
+                cells.noted(bill.number or "No number", notes.get(place)),
                 cells.noted(
                     cells.money(bill.amount_cents), bill.total_cents and f"of {format_cents(bill.total_cents)}"
                 ),

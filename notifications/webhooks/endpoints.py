@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from django.db import transaction
 
 from companies.models import Company
-from core import audit, clock, encryption
+from core import audit, clock, encryption, runtime
 from core.problems import Conflict, NotFound
 from notifications.models import WebhookEndpoint
 
@@ -27,6 +27,9 @@ def get(company_id: str | None, endpoint_id: str) -> WebhookEndpoint:
 def add(company_id: str | None, url: str, event_types: list[str] | None, *, actor: str) -> tuple[WebhookEndpoint, str]:
     """Return the endpoint and its secret, which cannot be shown again."""
     company = Company.objects.select_for_update().get(pk=company_id) if company_id else None
+    if company is None:
+        # Requests take turns, or together they could pass the limit. The operator has no row but its settings.
+        runtime.lock()
     if WebhookEndpoint.objects.filter(company=company).count() >= MAX_ENDPOINTS:
         raise Conflict("TOO_MANY_ENDPOINTS", f"You can have {MAX_ENDPOINTS} webhook endpoints. Delete one first.")
     secret = _new_secret()

@@ -80,12 +80,14 @@ def bill_key(bill: Bill) -> str | None:
 
 def lines_by_bill(payment: Payment, as_of: datetime | None = None) -> dict[str, list[int]]:
     """Return the indexes of the payment's lines by bill. With `as_of`, rows without a number lapse."""
-    has_rows = payment.is_from_bill_run and (as_of is None or as_of - payment.submitted_at < _UNNUMBERED_WINDOW)
+    # A program has its idempotency key. A person can upload or type the same thing twice.
+    is_by_hand = payment.is_from_bill_run or payment.is_typed_in
+    counts_unnumbered = is_by_hand and (as_of is None or as_of - payment.submitted_at < _UNNUMBERED_WINDOW)
     lines: dict[str, list[int]] = {}
     for index, bill in enumerate(payment.bills):
         if key := bill_key(bill):
             lines.setdefault(key, []).append(index)
-        elif has_rows and bill.amount_cents and not bill.number:
+        elif counts_unnumbered and bill.amount_cents and not bill.number:
             lines.setdefault(f"unnumbered:{bill.amount_cents}", []).append(index)
     return lines
 

@@ -66,6 +66,8 @@ class Payment(Record, kw_only=True):
     metadata: dict[str, str] | None = None
     is_imported: bool = False
     is_from_bill_run: bool = False
+    # A person entered it in a form.
+    is_typed_in: bool = False
     template_id: str | None = None
 
     requested_date: date | None = None

@@ -4,7 +4,7 @@ from datetime import date
 
 from companies.access import Caller
 from core import clock
-from core.problems import Conflict
+from core.problems import Conflict, invalid
 from payments.domain import release
 from payments.domain.payment import Payment
 from payments.domain.states import FINISHED, UNSTARTED, Change
@@ -22,6 +22,8 @@ def move(caller: Caller, payment: Payment, day: date) -> Payment:
         if payment.requested_date == day:
             return
         _refuse_unless_movable(payment)
+        if day < (today := company.today()):
+            raise invalid(f"payDate: This day has passed. To pay now, give today's date, {today}.", "/payDate")
         release.move_pay_date(
             payment, day, zone=company.zone, hold_days=company.funding_hold_days, now=clock.now(), actor=caller.actor
         )

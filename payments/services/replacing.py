@@ -132,6 +132,7 @@ def _prepare(caller: Caller, originals: Sequence[Payment], overrides: Overrides,
         new.rescheduled_from = original.id
         new.earlier_makers = sorted(approving.makers(original))
         new.is_from_bill_run = original.is_from_bill_run
+        new.is_typed_in = original.is_typed_in
         new.template_id = original.template_id
         changed = audit.changes(_terms_of(original), _terms_of(new))
         # The new payment carries the entry, because the original is not written until afterwards.

@@ -59,4 +59,7 @@ class AuditTrail(BlockPage):
         if prefix in _SUBJECTS and entry.subject.isidentifier():
             return self.link(*_SUBJECTS[prefix], entry.subject)
         name = entry.details.get("name") or entry.details.get("host")
+        if entry.action.startswith("person."):
+            # Whoever invites chooses the name, so only the address tells who this is.
+            return cells.noted(name, entry.details.get("email"))
         return name if isinstance(name, str) else ""

@@ -1,6 +1,7 @@
 """Settings: webhook endpoints, and what was delivered to them."""
 
 from datetime import timedelta
+from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
@@ -10,7 +11,7 @@ from company_forms import cells
 from company_forms.base import ActionForm, checked_as
 from company_forms.blocks import Facts, Link, Table
 from company_forms.webhooks import endpoint_badge, replay_recent
-from notifications.api import NewEndpoint
+from notifications.api import EndpointChange, NewEndpoint
 from notifications.event_types import FILTERS
 from notifications.models import WebhookEndpoint
 from notifications.webhooks import endpoints, log
@@ -35,6 +36,21 @@ class EndpointForm(ActionForm):
         if not self.errors:
             data = self.cleaned_data
             self.endpoint = checked_as(NewEndpoint, {"url": data["url"], "event_types": data["event_types"] or None})
+
+
+class UrlForm(ActionForm):
+    url = forms.CharField(label="URL", help_text="It starts with https://")
+
+    @classmethod
+    def edits(cls, target: Any) -> bool:
+        return True
+
+    def prepare(self) -> None:
+        self.initial["url"] = self.target.url
+
+    def clean(self) -> None:
+        if not self.errors:
+            self.change = checked_as(EndpointChange, {"url": self.cleaned_data["url"]})
 
 
 class _WebhooksPage(BlockPage):
@@ -78,6 +94,7 @@ class Endpoint(_WebhooksPage):
             Link("Enable", self.url("enable_webhook", endpoint.id), "primary")
             if endpoint.disabled_at
             else Link("Replay undelivered", self.url("replay_webhook", endpoint.id)),
+            Link("Change the URL", self.url("edit_webhook", endpoint.id)),
             Link("New secret", self.url("rotate_webhook", endpoint.id)),
             Link("Delete", self.url("delete_webhook", endpoint.id), "danger"),
         ]
@@ -108,6 +125,16 @@ class _EndpointAction(_WebhooksPage, FormPage):
 
     def back_url(self) -> str:
         return self.url("webhook", self.target.id)
+
+
+class Edit(_EndpointAction):
+    form_class = UrlForm
+    title = "Change the URL"
+    lead = "Whatever waits for a retry goes to the new URL. The signing secret stays."
+
+    def carry_out(self, form: UrlForm) -> HttpResponse:
+        endpoints.change(self.company.id, self.target.id, {"url": form.change.url}, actor=self.caller.actor)
+        return self.done("The URL is saved.")
 
 
 class Enable(_EndpointAction):

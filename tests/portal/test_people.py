@@ -24,6 +24,7 @@ def test_an_invited_person_chooses_a_password_and_is_in(world, manager):
     assert "New clerk new@acme.example View, pay Active" in manager.read("people")
     assert Person().get(link).status_code == 410
     assert "already belongs" in manager.send("invite", **NEW)
+    assert "Roles: none → submit New clerk new@acme.example Manager" in manager.read("audit_trail")
     trail = AuditEntry.objects.filter(details__name="New clerk").order_by("pk").values_list("actor_name", "action")
     assert list(trail) == [
         ("Manager", "person.invited"),

@@ -70,6 +70,20 @@ def test_a_webhook_endpoint_is_added_given_a_new_secret_and_deleted(manager):
     assert "No endpoint has been added." in manager.fill("delete_webhook", endpoint.id)
 
 
+def test_an_endpoints_url_is_edited_and_its_events_and_secret_stay(acme, manager):
+    events = ["batch.*", "payment.failed"]
+    endpoint_id = ok(acme.api.post("/webhook-endpoints", {"url": HOOK_URL, "eventTypes": events}))["id"]
+    secret = WebhookEndpoint.objects.get().encrypted_secret
+    stale = manager.open_form("edit_webhook", endpoint_id)
+
+    assert "Give a whole URL" in manager.fill("edit_webhook", endpoint_id, url="hook")
+    assert f"{HOOK_URL}2" in manager.fill("edit_webhook", endpoint_id, url=f"{HOOK_URL}2")
+    assert "changed after you opened" in manager.send("edit_webhook", endpoint_id, **stale | {"url": f"{HOOK_URL}3"})
+
+    endpoint = WebhookEndpoint.objects.get()
+    assert (endpoint.url, endpoint.event_types, endpoint.encrypted_secret) == (f"{HOOK_URL}2", events, secret)
+
+
 def test_quickbooks_is_disconnected_connected_again_and_mapped(world, controller):
     assert "Not connected." in controller.fill("disconnect_quickbooks")
     assert "A manager can connect it." in controller.read("pay_bills")

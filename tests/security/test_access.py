@@ -127,6 +127,12 @@ def test_a_role_reads_everything_and_writes_only_what_is_its_own(acme, owned, ro
     assert {name: status for name, status in answers.items() if status == 401 or status >= 500} == {}
 
 
+def test_no_key_is_issued_that_has_already_expired(world, acme):
+    asked = {"name": "Late", "roles": ["read"], "expiresAt": world.now.isoformat()}
+
+    assert refusal(world.operator.post(f"/ops/v1/companies/{acme.id}/api-keys", asked)) == (400, "INVALID_REQUEST")
+
+
 def test_a_key_works_until_it_expires_or_is_revoked(world, acme, owned):
     expiring = acme.new_key(expiresAt=(world.now + timedelta(hours=1)).isoformat())
     made = ok(world.operator.post(f"/ops/v1/companies/{acme.id}/api-keys", {"name": "Leaver", "roles": ["submit"]}))

@@ -123,3 +123,13 @@ def test_an_aborted_payment_or_one_moved_too_often_is_not_moved(acme):
 
     assert refusal(move(acme, payment, "2027-04-05")) == (409, "NOT_MOVABLE")
     assert refusal(move(acme, payment, None)) == (400, "INVALID_REQUEST")
+
+
+def test_a_payment_is_not_moved_to_a_day_that_has_passed_but_can_be_made_for_one(world, acme):
+    later = acme.pay(payDate="2027-04-01")
+    overdue = acme.pay(payDate="2027-03-09")
+
+    assert refusal(move(acme, later, "2026-04-02")) == (400, "INVALID_REQUEST")
+    world.run()
+
+    assert [acme.read(payment)["status"] for payment in (later, overdue)] == ["SCHEDULED", "SETTLED"]
