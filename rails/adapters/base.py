@@ -1,4 +1,4 @@
-"""What a provider's adapter does. tests/rails/test_adapter_contract.py holds every adapter to it."""
+"""What a provider's adapter does. tests/rails/adapters/test_adapter_contract.py holds every adapter to it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence

@@ -8,19 +8,12 @@ from lifecycle.models import Occurrence, RecurringTemplate
 from maintenance.from_format_1 import bill_claims, migration
 from payments.store.bill_claims import BillClaimItem
 from payments.store.payments import load_payments
-from tests.maintenance import snapshot
 from tests.payments.services.test_bill_runs import upload
 from tests.support.driver import Api, ok
 
 
 class Killed(BaseException):
     pass
-
-
-@pytest.fixture
-def unmigrated(world):
-    snapshot.restore(saved := snapshot.read(), world)
-    return saved
 
 
 def migrate_killed_at_each_page():

@@ -21,15 +21,8 @@ from payments.store.payments import load_payments
 from sandbox.reserve import record_opening_reserve
 from tests.api.schema import faults
 from tests.console.client import Staff
-from tests.maintenance import snapshot
 from tests.notifications.outside import Receivers
 from tests.support.driver import Api, ok
-
-
-@pytest.fixture
-def unmigrated(world):
-    snapshot.restore(saved := snapshot.read(), world)
-    return saved
 
 
 @pytest.fixture

@@ -14,18 +14,12 @@ from payments.store.batches import find_batch
 from payments.store.payments import load_payments
 from settings import doctor
 from tests.deploy.test_serving import allowed
-from tests.maintenance import format_1, snapshot
+from tests.maintenance import format_1
 from tests.support.dynamodb import InProcessDynamoDB
 
 
 class Killed(BaseException):
     pass
-
-
-@pytest.fixture
-def unmigrated(world):
-    snapshot.restore(saved := snapshot.read(), world)
-    return saved
 
 
 @pytest.fixture
