@@ -10,7 +10,7 @@ from django.db import connection, transaction
 from django.db.models import Model
 
 
-def select(model: type[Model], columns: tuple[str, ...], **allowed: Collection[str]) -> list[Any]:
+def select(model: type[Model], columns: tuple[str, ...], **allowed: Collection[str | int]) -> list[Any]:
     """Return, as named tuples, the rows that have one of the allowed values in each of those columns.
 
     Values come as the driver gives them, so JSON is still text.
