@@ -11,7 +11,8 @@ from benchmarks.product import Billpay, Company
 from benchmarks.timing import duration, median_seconds, table
 
 SIZES = (1000, 10_000, 100_000)
-_FILLING_BATCH = 250
+# The workers take this many at once. The rest of a larger batch would wait for a timer.
+_FILLING_BATCH = 200
 _FAR_OFF = f"{datetime.now(UTC).year + 2}-06-15"
 
 
@@ -22,9 +23,11 @@ def run(seed: int) -> None:
         stored = 300
         columns = []
         for size in SIZES:
-            for number in range((size - stored) // _FILLING_BATCH):
-                _store_more(billpay, company, number)
-            billpay.wait_until_idle()
+            # The timers would find the backlog overdue, and queue it again and again.
+            with billpay.timers_stopped():
+                for number in range((size - stored) // _FILLING_BATCH):
+                    _store_more(billpay, company, number)
+                billpay.wait_until_idle()
             # Every list then starts with a full page of the same kind of thing.
             for _ in range(100):
                 company.api.post("/api/v1/batches", company.batch(1, payDate=_FAR_OFF))
