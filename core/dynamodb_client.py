@@ -160,7 +160,7 @@ def _answer_in(response: Response, operation: str) -> Any:
         raise HTTPClientError(error="The answer was damaged on its way.")
     is_ok = response.status == HTTPStatus.OK
     try:
-        answer = msgspec.json.decode(response.body, type=_Items if is_ok and operation in _READS else dict)
+        answer: Any = msgspec.json.decode(response.body, type=_Items if is_ok and operation in _READS else dict)
     except (msgspec.DecodeError, UnicodeDecodeError):
         raise HTTPClientError(error=f"The answer, HTTP {response.status}, is not DynamoDB's.") from None
     if is_ok:
