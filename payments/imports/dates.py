@@ -74,7 +74,7 @@ class DateReader:
             if first > 12 and len(year) == 4 and not self._shows_month_first:
                 return year, second, first
             if first > 12 or self._shows_day_first or not self._shows_month_first:
-                raise ValueError(f"The day or the month could come first; {_FIX}, or say {self._how_to_say}")
+                raise ValueError(f"The day or the month could come first; {_FIX}, or say which with {self._how_to_say}")
             return year, first, second
         if _SERIAL.fullmatch(text):
             raise ValueError("This is a spreadsheet's day number; format the column as a date and save the file again")

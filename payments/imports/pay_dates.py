@@ -52,7 +52,7 @@ def refuse_history(table: Table, dates: Sequence[date | None], today: date) -> N
         title = table.title(column)
         detail = (
             f"Dates here have passed, back to {min(passed)}, so these may be bills that were already paid; "
-            f"if they are still owed, empty those dates, or say columns={title}:{PAY_DATE.field}"
+            f"if they are still owed, empty those dates, or pay them with columns={title}:{PAY_DATE.field}"
         )
         table.refuse_at(table.header.row, title, detail)
 
