@@ -88,7 +88,7 @@ def refuse_credit_numbers(table: Table, rows: Sequence[Row], amounts: Sequence[i
         if number in marked and cents and cents > 0 and not table.peek(row, TYPE):
             detail = (
                 "This is numbered like a credit, but its amount would be paid; make the amount negative, or, "
-                f"if it is a bill, say columns={table.title(NUMBER)}:{NUMBER.field}"
+                f"if it is a bill, pay it with columns={table.title(NUMBER)}:{NUMBER.field}"
             )
             table.refuse(row, NUMBER, detail)
 
