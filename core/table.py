@@ -108,6 +108,9 @@ class Item(Model, Generic[R]):
         """PynamoDB would make a client for each model."""
         return super()._get_connection() if cls is Item else Item._get_connection()
 
+    def _set_defaults(self, _user_instantiated: bool = True) -> None:
+        """Defaults belong to the record, so PynamoDB need not look for them on every attribute."""
+
     @classmethod
     def key_of(cls, record: R) -> Key:
         raise NotImplementedError
@@ -150,7 +153,8 @@ class Item(Model, Generic[R]):
         fields: dict[str, Any] = _split_fields(_details_in(raw))
         for name, attribute in _record_attributes(cls).items():
             if value := raw.get(attribute.attr_name):
-                fields[name] = attribute.deserialize(value[attribute.attr_type])
+                # A number comes as its digits, and all else as JSON has it.
+                fields[name] = msgspec.Raw(value["N"]) if "N" in value else value[attribute.attr_type]
         record: R = msgspec.json.decode(msgspec.json.encode(fields), type=cls.record_type)
         return record
 
