@@ -13,6 +13,7 @@ from core import clock
 from core.fields import EncryptedField
 
 MAX_TTL_MINUTES = 10 * 365 * 24 * 60
+MAX_SWEEP_SHARDS = 256
 
 
 def validate_ttl(minutes: float) -> None:
@@ -31,7 +32,7 @@ class RuntimeSettings(models.Model):
     )
     sweep_shard_count = models.PositiveSmallIntegerField(
         default=8,
-        validators=[MinValueValidator(1), MaxValueValidator(256)],
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_SWEEP_SHARDS)],
         help_text="Index partitions that new pending payments are spread over. Safe to raise or lower.",
     )
     sweep_shards_ever_used = models.PositiveSmallIntegerField(default=8, editable=False)

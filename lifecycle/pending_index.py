@@ -8,8 +8,10 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 
 import structlog
+from django.db import transaction
 
-from core import metrics, store
+from core import metrics, runtime, store
+from core.models import MAX_SWEEP_SHARDS
 from core.records import Record, ValueObject
 from core.table import Item, Key
 from payments.store.payments import PaymentItem
@@ -40,6 +42,16 @@ class BookmarksItem(Item[Bookmarks], discriminator="sweep_bookmarks"):
 
 def stored_bookmarks() -> Bookmarks:
     return store.get(BookmarksItem, _BOOKMARKS) or Bookmarks()
+
+
+def recount_shards() -> None:
+    """Have the sweep read every shard that holds a payment. A restore of SQL can forget that there were more."""
+    index = PaymentItem.pending_payments_by_age
+    used = [shard for shard in range(MAX_SWEEP_SHARDS) if any(store.entries_in(index, str(shard), None, limit=1))]
+    with transaction.atomic():
+        settings = runtime.lock()
+        settings.sweep_shards_ever_used = max(settings.sweep_shards_ever_used, max(used, default=0) + 1)
+        settings.save()
 
 
 class Walk:

@@ -13,6 +13,7 @@ from console.reconciliation.results import Reconciliation
 from console.reconciliation.sources import active_payment_ids
 from core import audit, clock, memo, overdue, redis, restores
 from core.restores import Recovery
+from lifecycle import pending_index
 from maintenance.recovery import bank_files, lost_batches, lost_edits, operator_money
 from maintenance.recovery.catching_up import catch_up
 from maintenance.recovery.listing import Unanswered, list_transfers
@@ -52,6 +53,7 @@ def recover(*, without: Collection[str] = ()) -> Outcome | None:
         entry_ids = [bank_files.restore_entries(payments) for payments in _in_groups(concerned)]
         bank_files.skip_used_trace_numbers(loss, max(entry_ids, default=0))
         bank_files.doubt_unsent_files(loss)
+        pending_index.recount_shards()
         for company_id, events in lost_edits.find(loss).items():
             lost_edits.distrust_vendors(events)
             report.add_lost_edits(company_id, events)

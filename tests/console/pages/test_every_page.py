@@ -55,11 +55,11 @@ def things(world):
     acme.set_flag("reject_cc_rtp", False)
     Staff.in_group("viewer", "someone")
     found = {"console_batch": [batch["id"]], "console_payment": [payment["id"] for payment in batch["payments"]]}
-    found["console_money"] = found["console_statement"] = []
+    found["console_money"] = found["console_statement"] = found["core_runtimesettings"] = []
     for key, section in admin.site.sections().items():
         if key not in found:
             found[key] = list(section.model.objects.order_by("-pk").values_list("pk", flat=True)[:1])
-            assert found[key] or key == "core_runtimesettings", key
+            assert found[key], key
     return found
 
 

@@ -5,9 +5,9 @@ from unittest import mock
 import pytest
 from django.core.management import CommandError
 
-from core import restores
+from core import restores, runtime
 from core.models import Case
-from lifecycle import occurrences
+from lifecycle import occurrences, sweep
 from rails import catch_up
 from tests.bookkeeping.books import Books
 from tests.console.client import Staff, page_of
@@ -312,3 +312,19 @@ def test_adopted_debits_count_toward_the_daily_limit(world, acme, cents_before):
     recover()
 
     assert [outcome(world, acme, cents) for cents in (50_01, 50_00)] == ["DAILY_LIMIT", "SETTLED"]
+
+
+def test_drafts_expire_though_sql_has_forgotten_that_there_were_more_shards(world, acme):
+    instructions = [acme.instruction() for _ in range(5)]
+    backup = back_up(world)
+    runtime.change({"sweep_shard_count": 256}, actor="test")
+    draft = acme.batch(*instructions, submit=False)
+    world.run()
+    restore(world, backup, DATABASE)
+    recover()
+
+    world.advance(hours=73)
+    sweep.run()
+    world.drain()
+
+    assert acme.read(draft)["counts"] == {"ABORTED": 5}
