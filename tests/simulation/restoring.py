@@ -9,6 +9,7 @@ from maintenance.recovery.listing import Unanswered
 from maintenance.recovery.running import recover
 from payments.jobs.restore_witness import NOT_ADOPTED
 from payments.store.payments import load_payments
+from rails.models import Channel
 from rails.transfers import OutcomeUnknown
 from tests.simulation.calm import Calm
 from tests.simulation.model import unexpected_errors
@@ -45,6 +46,8 @@ class RestoredSimulation(Simulation):
         self.reserve.refill_bank()
         self._restore()
         self._recover()
+        # The restore may have brought back a pause, which staff lift again.
+        Channel.objects.update(paused=False)
         self.set_up = self.set_up.without_chance()
         self.is_at_rest = Calm(self).come_to_rest()
 
