@@ -1,9 +1,10 @@
 """Pay dates as people and spreadsheets write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from enum import Enum, auto
+from itertools import pairwise
 
 from dateutil.parser import parserinfo
 
@@ -36,12 +37,14 @@ class Order(Enum):
 
 
 class DateReader:
-    """Reads the dates of one file. 04/03 is read only in the order that its sender says, or that other dates show."""
+    """Reads the dates of one file: month first, as in the US, unless its sender or the file says otherwise."""
 
     def __init__(self, cells: Iterable[str], *, looks_european: bool, order: Order | None, how_to_say: str) -> None:
-        pairs = {(int(found[1]), int(found[3])) for found in map(_YEAR_LAST.match, map(_bare, cells)) if found}
+        dates = [found for found in map(_YEAR_LAST.match, map(_bare, cells)) if found]
+        pairs = {(int(found[1]), int(found[3])) for found in dates}
         self._shows_month_first = any(first <= 12 < second for first, second in pairs)
-        self._shows_day_first = looks_european or any(second <= 12 < first for first, second in pairs)
+        shows_day_first = any(second <= 12 < first for first, second in pairs)
+        self._is_in_doubt = looks_european or shows_day_first or _look_like_days_of_one_month(dates)
         self._order = order
         self._how_to_say = how_to_say
 
@@ -73,12 +76,21 @@ class DateReader:
             # With a short year, 27-01-15 could have the year first as well.
             if first > 12 and len(year) == 4 and not self._shows_month_first:
                 return year, second, first
-            if first > 12 or self._shows_day_first or not self._shows_month_first:
+            # Points between the numbers are a European habit.
+            if first > 12 or self._is_in_doubt or (found[2] == "." and not self._shows_month_first):
                 raise ValueError(f"The day or the month could come first; {_FIX}, or say which with {self._how_to_say}")
             return year, first, second
         if _SERIAL.fullmatch(text):
             raise ValueError("This is a spreadsheet's day number; format the column as a date and save the file again")
         raise ValueError(f"This is not a date with a day, month and year; {_FIX}")
+
+
+def _look_like_days_of_one_month(dates: Sequence[re.Match[str]]) -> bool:
+    """04/03 and 11/03 are a week apart with the day first, and seven months apart with the month first."""
+    if len({(int(found[3]), found[4]) for found in dates}) != 1:
+        return False
+    firsts = sorted(int(found[1]) for found in dates)
+    return any(later - earlier > 1 for earlier, later in pairwise(firsts))
 
 
 def _bare(text: str) -> str:

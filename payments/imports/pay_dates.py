@@ -1,7 +1,7 @@
 """A bill run's pay dates, and whether they are those of payments already made."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 
 from core.spreadsheets import Column, Row, Table
 from payments.imports.bill_layout import (
@@ -14,6 +14,8 @@ from payments.imports.bill_layout import (
 from payments.imports.dates import DateReader, Order
 
 _ORDERS = {MONTH_FIRST_PAY_DATE: Order.MONTH_FIRST, DAY_FIRST_PAY_DATE: Order.DAY_FIRST}
+# A run can wait some days between being prepared and being sent.
+_LATE_AT_MOST = timedelta(days=7)
 
 
 def keep_one_column(table: Table) -> None:
@@ -48,7 +50,8 @@ def refuse_history(table: Table, dates: Sequence[date | None], today: date) -> N
     if not passed or table.is_chosen(PAY_DATE):
         return
     is_all_past = len(passed) > 1 and all(day and day <= today for day in dates)
-    if is_all_past or table.header.keys[table.place(column)] in DATES_PAID_OR_TO_PAY:
+    may_say_when_paid = table.header.keys[table.place(column)] in DATES_PAID_OR_TO_PAY
+    if is_all_past or (may_say_when_paid and today - min(passed) > _LATE_AT_MOST):
         title = table.title(column)
         detail = (
             f"Dates here have passed, back to {min(passed)}, so these may be bills that were already paid; "

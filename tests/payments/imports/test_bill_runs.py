@@ -127,7 +127,7 @@ def test_a_number_beside_a_whole_amount_is_not_a_split():
     ],
 )
 def test_dates_read_as_they_are_written(text):
-    assert read(with_dates(text, "1/15/2027"))[0].pay_date == date(2027, 1, 2)
+    assert read(with_dates(text))[0].pay_date == date(2027, 1, 2)
 
 
 @pytest.mark.parametrize(
@@ -138,10 +138,12 @@ def test_a_doubtful_date_is_refused(text):
     assert places(with_dates(text)) == [(2, "Pay Date")]
 
 
-def test_nothing_but_another_date_or_the_senders_word_tells_the_month_from_the_day():
+def test_the_month_comes_first_unless_the_sender_says_otherwise():
     lone = with_dates("04/03/2031")
-    assert places(lone) == [(2, "Pay Date")]
-    assert read_bill_rows(lone, {"Pay Date": "payDateMonthFirst"})[0].pay_date == date(2031, 4, 3)
+    assert read(lone)[0].pay_date == date(2031, 4, 3)
+    in_doubt = with_dates("04/03/2031", "11/03/2031")
+    assert places(in_doubt) == [(2, "Pay Date"), (3, "Pay Date")]
+    assert read_bill_rows(in_doubt, {"Pay Date": "payDateMonthFirst"})[0].pay_date == date(2031, 4, 3)
     assert read_bill_rows(lone, {"Pay Date": "payDateDayFirst"})[0].pay_date == date(2031, 3, 4)
     assert read("Vendor,Due Date,Amount,Pay Date\nAcme,4/20/2031,1,04/03/2031\n")[0].pay_date == date(2031, 4, 3)
     beside_another = "Vendor,Amount,Pay Date,When\nAcme,1,2031-01-01,04/03/2031\n"

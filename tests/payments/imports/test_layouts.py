@@ -283,7 +283,8 @@ def test_a_bill_that_is_numbered_like_a_credit_is_paid_by_its_type_or_the_sender
 @pytest.mark.parametrize(
     ("headers", "cells", "is_refused"),
     [
-        ("Payment Date", ["2027-03-09"], True),
+        ("Payment Date", ["2027-03-02"], True),
+        ("Payment Date", ["2027-03-03"], False),
         ("Payment Date", ["2027-03-10", "2027-04-01", ""], False),
         ("Pay Date", ["2027-02-01", "2027-03-01", "2027-03-10"], True),
         ("Pay Date", ["2027-03-09", "2027-03-09"], False),
