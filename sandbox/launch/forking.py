@@ -9,9 +9,12 @@ import multiprocessing
 import os
 import runpy
 import sys
+import tempfile
 from collections.abc import Sequence
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection
+
+from click import ClickException
 
 from settings.processes import PYTHON_MODULE
 
@@ -21,7 +24,10 @@ _context = multiprocessing.get_context("forkserver")
 def start_loading() -> None:
     """Forks get the environment and the working directory of this process."""
     _context.set_forkserver_preload(["sandbox.launch.preloaded"])
-    forkserver.ensure_running()
+    try:
+        forkserver.ensure_running()
+    except OSError as error:
+        raise ClickException(f"Cannot make a socket in {tempfile.gettempdir()}: {error}. Set another TMPDIR.") from None
 
 
 class Fork:
