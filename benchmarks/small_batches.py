@@ -14,7 +14,7 @@ from tests.support.stack import BILLPAY, wait_until
 
 _BATCHES = 40
 _BATCHES_PER_SECOND = 5
-_IDLE_SECONDS = 6
+_IDLE_CALLS = 7
 _COMPANIES = 2000
 # In three seconds, from reading the banks' event lists.
 _CALLS_AT_REST = 10
@@ -53,20 +53,21 @@ def run_companies(seed: int, count: int = _COMPANIES) -> None:
 
 
 def _cpu_of_a_batch(seed: int, command: Sequence[str]) -> float:
-    """Each batch is another company's, so that none shares a group. What the sandbox uses at rest is taken off."""
+    """Each batch is another company's, so that none shares a group. What the timers use meanwhile is taken off."""
     with product.running(seed, command) as billpay:
         companies = [Company(billpay, vendors=1) for _ in range(_BATCHES)]
         everything = partial(cpu_seconds, [billpay.stack.process.pid])
         # The first payments load code and add each company's vendor to its books.
         _pay_one_each(billpay, companies)
         before = everything()
-        time.sleep(_IDLE_SECONDS)
-        at_rest = (everything() - before) / _IDLE_SECONDS
+        # A sandbox that nobody calls slows its timers.
+        polling = seconds(partial(at_rate, partial(companies[0].api.get, "/api/v1/vendors"), 0.5, _IDLE_CALLS))
+        of_timers = (everything() - before) / polling
 
         before = everything()
         began = time.perf_counter()
         _pay_one_each(billpay, companies)
-        return (everything() - before - at_rest * (time.perf_counter() - began)) / _BATCHES
+        return (everything() - before - of_timers * (time.perf_counter() - began)) / _BATCHES
 
 
 def _pay_one_each(billpay: Billpay, companies: Sequence[Company]) -> None:

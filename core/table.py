@@ -1,5 +1,6 @@
 """The one DynamoDB table, and the base of the model that each kind of item has."""
 
+import threading
 import zlib
 from collections.abc import Mapping
 from functools import cache
@@ -33,6 +34,7 @@ DUE_SHARDS = 8
 # Up to here, which takes in an ordinary payment, `details` can be read in AWS's console or in an export.
 _MAX_PLAIN_BYTES = 4096
 _MODELS: dict[type[Record], type["Item[Any]"]] = {}
+_making_client = threading.Lock()
 _split_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 # An item as DynamoDB's API has it: each attribute's type and value, by name.
@@ -105,8 +107,13 @@ class Item(Model, Generic[R]):
 
     @classmethod
     def _get_connection(cls) -> TableConnection:
-        """PynamoDB would make a client for each model."""
-        return super()._get_connection() if cls is Item else Item._get_connection()
+        """A client takes megabytes. PynamoDB would make one for each model, and for each thread that asks first."""
+        if cls is not Item:
+            return Item._get_connection()
+        with _making_client:
+            table = super()._get_connection()
+            _ = table.connection.client
+        return table
 
     def _set_defaults(self, _user_instantiated: bool = True) -> None:
         """Defaults belong to the record, so PynamoDB need not look for them on every attribute."""

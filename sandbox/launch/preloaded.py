@@ -37,7 +37,7 @@ def _load() -> None:
     for class_path in (*registry.ADAPTERS.values(), settings.ACCOUNTING_SYSTEM, "stripe.StripeClient"):
         import_string(class_path)
     # Making the client reads botocore's description of AWS, and calls nothing.
-    _ = Item._get_connection().connection.client
+    Item._get_connection()
 
 
 # Signals from the terminal are for the supervisor, which stops everything in order.
