@@ -16,6 +16,7 @@ _BATCHES = "/api/v1/batches"
 # How many batches of each size are sent, after five that are not timed.
 _TIMES = {100: 25, 1: 150}
 _WARM_UP = 5
+_TURNS = 5
 
 
 class Row(NamedTuple):
@@ -23,6 +24,10 @@ class Row(NamedTuple):
     ours: Timing
     theirs: Timing
     target: str
+
+    @property
+    def times_as_fast(self) -> float:
+        return self.theirs.wall / self.ours.wall
 
 
 def run(seed: int) -> None:
@@ -85,11 +90,15 @@ def _polling(billpay: Billpay, tryton: peer.Tryton) -> Iterator[Row]:
     batch = company.api.post(_BATCHES, company.batch(100) | {"submit": False})
     ids = tryton.create_and_submit(tryton.payments_of(_amounts(batch)))
     billpay.wait_until_idle()
-    read_all = measure(tryton.processes, [partial(tryton.read_statuses, ids)] * 200, 20)
-    read_one = measure(tryton.processes, [partial(tryton.read_statuses, ids[:1])] * 400, 20)
 
-    def repeated(path: str, headers: Mapping[str, str] = {}) -> Timing:
-        return _measure(billpay, [partial(company.api.get, path, headers)] * 2000, 50)
+    def repeated(path: str, headers: Mapping[str, str] = {}) -> Callable[[], Timing]:
+        return partial(_measure, billpay, [partial(company.api.get, path, headers)] * 500, 50)
+
+    def in_turns(work: str, ours: Callable[[], Timing], target: str, their_ids: Sequence[int] = ids) -> Row:
+        """A shared machine's speed drifts, so the two take turns, and the turn with the median ratio counts."""
+        theirs = partial(measure, tryton.processes, [partial(tryton.read_statuses, their_ids)] * 60, 10)
+        turns = [Row(work, ours(), theirs(), target) for _ in range(_TURNS)]
+        return sorted(turns, key=lambda turn: turn.times_as_fast)[_TURNS // 2]
 
     whole = f"{_BATCHES}/{batch['id']}"
     statuses = f"{whole}?view=status"
@@ -98,7 +107,7 @@ def _polling(billpay: Billpay, tryton: peer.Tryton) -> Iterator[Row]:
 
     def after_a_change(path: str) -> Timing:
         walls = []
-        for _ in range(45):
+        for _ in range(9):
             payment_id = unaborted.pop()
             company.api.post(f"{whole}/abort", {"paymentIds": [payment_id]})
             # The abort answers with the batch and so warms the cache, which a change by a worker would not.
@@ -106,14 +115,14 @@ def _polling(billpay: Billpay, tryton: peer.Tryton) -> Iterator[Row]:
             walls.append(seconds(partial(company.api.get, path)))
         return Timing(statistics.median(walls))
 
-    yield Row("Poll 100 statuses, unchanged", repeated(statuses), read_all, "20")
+    yield in_turns("Poll 100 statuses, unchanged", repeated(statuses), "20")
     company.api.get(whole)
     seen = {"If-None-Match": company.api.last_headers["ETag"]}
-    yield Row("Poll 100 whole payments, unchanged, with `If-None-Match`", repeated(whole, seen), read_all, "20")
-    yield Row("Poll 100 whole payments, unchanged", repeated(whole), read_all, "9")
-    yield Row("Read one payment", repeated(f"/api/v1/payments/{unaborted[0]}"), read_one, "6.7")
-    yield Row("Poll 100 statuses, just after one changed", after_a_change(statuses), read_all, "5")
-    yield Row("Poll 100 whole payments, just after one changed", after_a_change(whole), read_all, "1.5")
+    yield in_turns("Poll 100 whole payments, unchanged, with `If-None-Match`", repeated(whole, seen), "20")
+    yield in_turns("Poll 100 whole payments, unchanged", repeated(whole), "9")
+    yield in_turns("Read one payment", repeated(f"/api/v1/payments/{unaborted[0]}"), "6.7", ids[:1])
+    yield in_turns("Poll 100 statuses, just after one changed", partial(after_a_change, statuses), "5")
+    yield in_turns("Poll 100 whole payments, just after one changed", partial(after_a_change, whole), "1.5")
 
 
 def _measure(billpay: Billpay, calls: Sequence[Callable[[], object]], warm_up: int) -> Timing:
@@ -123,7 +132,7 @@ def _measure(billpay: Billpay, calls: Sequence[Callable[[], object]], warm_up: i
 
 def _cells(row: Row) -> tuple[object, ...]:
     cpu = f" ({duration(row.ours.application_cpu)})" if row.ours.application_cpu else ""
-    return row.work, duration(row.ours.wall) + cpu, row.theirs, f"{row.theirs.wall / row.ours.wall:.1f}", row.target
+    return row.work, duration(row.ours.wall) + cpu, row.theirs, f"{row.times_as_fast:.1f}", row.target
 
 
 def _amounts(batch: dict[str, Any]) -> list[int]:
