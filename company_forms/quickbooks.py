@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
+from django.utils.formats import date_format
 from django.utils.html import format_html
 
 from bookkeeping import local_copy, mapping, payables
@@ -155,7 +156,7 @@ def _label_of(payable: Payable) -> str:
         amount = f"{amount.replace('$', '')} {bill.currency}"
     notes = [
         "A credit." if bill.is_credit else "",
-        f"Due {bill.due_date}." if bill.due_date else "",
+        f"Due {date_format(bill.due_date)}." if bill.due_date else "",
         f"Of {format_cents(bill.total_cents)}." if bill.balance_cents != bill.total_cents else "",
         payable.why_unpayable,
     ]

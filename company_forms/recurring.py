@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.db.models.fields.json import KT
+from django.utils.formats import date_format
 
 from company_forms import cells, pickers
 from company_forms.base import checked_as
@@ -98,7 +99,7 @@ class TemplateForm(PayingForm):
         tiles = [
             Tile("Each time", format_cents(template.total_cents), f"from {self.source_label}"),
             Tile("Payments", f"{template.payment_count:,}", template.get_frequency_display().lower()),
-            Tile("First paid", str(max(first_day, self.company.today()))),
+            Tile("First paid", date_format(max(first_day, self.company.today()))),
         ]
         return [Tiles("", tiles), payees_of(template.payments), upcoming_dates(template)]
 
@@ -154,6 +155,6 @@ def template_badge(template: RecurringTemplate) -> str:
 def upcoming_dates(template: RecurringTemplate) -> Table:
     dates = template.upcoming_dates(_DATES_SHOWN)
     today = template.company.today()
-    rows = [(str(nominal), str(max(template.pay_date_for(nominal), today))) for nominal in dates]
+    rows = [(nominal, max(template.pay_date_for(nominal), today)) for nominal in dates]
     note = "A bank debit moves to the banking day before a weekend or holiday." if rows else ""
     return Table("Next dates", ["Date", "Funding starts"], rows, note=note)

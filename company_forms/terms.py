@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
 from typing import Any
 
+from django.utils.formats import date_format
 from django.utils.html import format_html, format_html_join
 from more_itertools import map_reduce
 
@@ -45,7 +46,9 @@ def terms_table(
                 f"plus {format_cents(payment.fee_cents)} fee" if payment.fee_cents else "",
             ),
             cells.noted(route_of(payment), f"to {destination_of(payment)}"),
-            cells.noted(str(payment.pay_date or "Now"), _arrival_of(payment) if preview else ""),
+            cells.noted(
+                date_format(payment.pay_date) if payment.pay_date else "Now", _arrival_of(payment) if preview else ""
+            ),
             cells.noted(
                 " and ".join(HOLDS[reason].clause for reason in payment.holds), _particulars(payment, matches, url_of)
             ),
@@ -57,7 +60,7 @@ def terms_table(
 
 def _arrival_of(payment: Payment) -> str:
     condition = " if approved in time" if payment.holds else ""
-    return f"arrives {payment.arrival_date}{condition}" if payment.arrival_date else ""
+    return f"arrives {date_format(payment.arrival_date)}{condition}" if payment.arrival_date else ""
 
 
 def bill_notes(payment: Payment, matches: Matches, url_of: PaymentUrl) -> dict[int, str]:

@@ -24,7 +24,8 @@ def test_a_typed_payment_is_previewed_with_its_hold_fee_and_arrival_and_made_onc
     assert "nothing was paid a second time" in clerk.send("pay", **form)
     assert "nothing was paid a second time" in clerk.send("pay", **form | {"amount": "200"})
     (payment,) = acme.api.all("/payments")
-    assert f"arrives {payment['estimatedArrivalDate']} if approved in time" in preview
+    assert payment["estimatedArrivalDate"] == "2027-04-02"
+    assert "arrives Apr 2, 2027 if approved in time" in preview
 
 
 def test_what_changed_after_the_preview_is_shown_again_and_not_paid(acme, clerk):

@@ -22,7 +22,7 @@ def test_a_payment_is_moved_and_stopped_but_not_once_it_has_started(world, acme,
     stale = clerk.open_form("stop_payment", now["id"])
     world.run()
 
-    assert "Pay date April 5, 2027" in clerk.fill("move_pay_date", later["id"], pay_date="2027-04-05")
+    assert "Pay date Apr 5, 2027" in clerk.fill("move_pay_date", later["id"], pay_date="2027-04-05")
     assert "Stopped on request." in clerk.fill("stop_payment", later["id"])
     assert "so it was not stopped" in clerk.send("stop_payment", now["id"], **stale)
     assert [acme.read(payment)["status"] for payment in (later, now)] == ["ABORTED", "SETTLED"]

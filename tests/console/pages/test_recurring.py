@@ -34,7 +34,7 @@ def test_a_template_is_made_and_says_whom_it_pays(acme, console):
     for label, text in typed.items():
         console.get_by_label(label).fill(text)
     preview(console)
-    expect(console.get_by_role("row", name="2027-05-01")).to_contain_text("2027-04-30")
+    expect(console.get_by_role("row", name="May 1, 2027")).to_contain_text("Apr 30, 2027")
     confirm(console, "The template is made")
 
     expect(console.get_by_role("region", name="Pays")).to_contain_text(

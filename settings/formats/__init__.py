@@ -1,0 +1,1 @@
+"""Django reads its formats from here."""
