@@ -29,9 +29,11 @@ def book(queue: Queue, payment_ids: Sequence[str]) -> None:
         return
     books = open_books(connection)
     free_at = books.rate_limit.ready_at(len(payment_ids))
-    if free_at > clock.now():
+    if free_at - clock.now() >= _WORTH_STORING:
         _postpone(queue, payment_ids, free_at)
         return
+    if free_at > clock.now():
+        raise work.QueuePaused(free_at)
     payments = _load(queue, payment_ids)
     # Take the first payments, whose bills one query can read.
     bill_counts = accumulate(len(payment.bills) for payment in payments)

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import structlog
 from celery import current_app
@@ -32,6 +32,14 @@ _AFTER_OUTAGE = timedelta(seconds=2)
 
 Handler = Callable[[Queue, Sequence[str]], None]
 Limits = Callable[[Queue], Iterable[tuple[str, int]]]
+
+
+class QueuePaused(Exception):
+    """A handler raises this if none of its queue's members can be dealt with before `until`."""
+
+    def __init__(self, until: datetime) -> None:
+        super().__init__(until)
+        self.until = until
 
 
 @dataclass(frozen=True)
@@ -85,6 +93,7 @@ def drain(queue: Queue, sent_at: float = 0) -> None:
     if queue.company_id and not restores.may_work():
         return
     limits = list(job.limits(queue))
+    paused_until = None
     with ExitStack() as held:
         for pool, size in limits:
             if not held.enter_context(slots.take(pool, size)):
@@ -95,12 +104,16 @@ def drain(queue: Queue, sent_at: float = 0) -> None:
             if len(members) == job.group_size and all(size > 1 for _, size in limits):
                 # There may be more, for a worker beside this one.
                 _wake(queue)
-            _handle(job, queue, members)
+            try:
+                _handle(job, queue, members)
+            except QueuePaused as pause:
+                paused_until = pause.until
+                enqueue(Due(queue, member, paused_until) for member in members)
     # Queues that found a shared pool full go first, so that a busy queue cannot keep it to itself.
     for pool, _ in limits:
         if pool != str(queue):
             _wake_next_in(pool)
-    _look_again(queue)
+    _look_again(queue, not_before=paused_until)
 
 
 def wake_due_queues() -> None:
@@ -170,16 +183,20 @@ def _wake_next_in(pool: str) -> None:
 def _pop_due(queue: Queue, count: int) -> list[str]:
     name = f"queue:{queue}"
     due = redis.client().zrangebyscore(name, "-inf", clock.now().timestamp(), start=0, num=count)
+    if not due:
+        return []
+    # Another worker may have taken some meanwhile.
     with redis.client().pipeline() as pipeline:
-        for member in due:
-            pipeline.zrem(name, member)
-        return [member.decode() for member, removed in zip(due, pipeline.execute(), strict=True) if removed]
+        scores, _ = pipeline.zmscore(name, due).zrem(name, *due).execute()
+    return [member.decode() for member, score in zip(due, scores, strict=True) if score is not None]
 
 
 def _handle(job: Job, queue: Queue, members: Sequence[str]) -> None:
     try:
         job.handler(queue, members)
         work_cases.note_success(queue, members)
+    except QueuePaused:
+        raise
     except _OUTAGES as error:
         logger.warning("work.store_unavailable", queue=str(queue), error=str(error))
         enqueue(Due(queue, member, clock.now() + _AFTER_OUTAGE) for member in members)
@@ -197,11 +214,13 @@ def _handle(job: Job, queue: Queue, members: Sequence[str]) -> None:
             _handle(job, queue, [member])
 
 
-def _look_again(queue: Queue) -> None:
+def _look_again(queue: Queue, *, not_before: datetime | None) -> None:
     with redis.client().pipeline() as pipeline:
         _, first = pipeline.zrem(_QUEUES, str(queue)).zrange(f"queue:{queue}", 0, 0, withscores=True).execute()
     if first:
-        score = first[0][1]
+        _, score = first[0]
+        if not_before:
+            score = max(score, not_before.timestamp())
         redis.client().zadd(_QUEUES, {str(queue): score}, lt=True)
         if score <= clock.now().timestamp():
             _wake(queue)

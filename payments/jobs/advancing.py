@@ -25,8 +25,7 @@ def limits(queue: Queue) -> list[tuple[str, int]]:
 def advance(queue: Queue, payment_ids: Sequence[str]) -> None:
     """The job behind each of a payment's due times."""
     if queue.channel and (until := pacing.paused_until(queue.channel)):
-        work.enqueue(Due(queue, payment_id, until) for payment_id in payment_ids)
-        return
+        raise work.QueuePaused(until)
     payments = load_payments(sorted(payment_ids))
     # The rest of a batch's card payments wait for the charge before them.
     charging = {payment.batch_id for payment in payments if payment.is_card_funded and payment.phase in COLLECTING}

@@ -1,5 +1,6 @@
 from collections import Counter
 from contextlib import ExitStack
+from datetime import timedelta
 from unittest import mock
 
 import pytest
@@ -177,3 +178,26 @@ def test_a_longer_backlog_is_found_again_less_often(world, handled, count, not_y
     assert overdue.refind() == 0
     world.advance(by_then - not_yet)
     assert overdue.refind() == count
+
+
+def test_a_paused_queue_is_not_gone_through_until_its_pause_ends(world):
+    until = work.clock.now() + timedelta(seconds=30)
+    refused = []
+    done = []
+
+    def handle(_queue, members):
+        if work.clock.now() < until:
+            refused.extend(members)
+            raise work.QueuePaused(until)
+        done.extend(members)
+
+    members = [f"member-{number}" for number in range(10)]
+    with mock.patch.dict(work._jobs):
+        work.register("test", handle, celery_queue="bookkeeping", group_size=2)
+        work.enqueue(Due(QUEUES[0], member, work.clock.now()) for member in members)
+        world.drain()
+        world.tick(29)
+        assert (len(refused), done) == (2, [])
+
+        world.tick(1)
+    assert sorted(done) == members
