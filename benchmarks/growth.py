@@ -9,6 +9,7 @@ from benchmarks import product
 from benchmarks.console import Console
 from benchmarks.product import Billpay, Company
 from benchmarks.timing import duration, median_seconds, table
+from tests.support.stack import wait_until
 
 SIZES = (1000, 10_000, 100_000)
 # The workers take this many at once. The rest of a larger batch would wait for a timer.
@@ -86,12 +87,23 @@ def _work(billpay: Billpay, company: Company) -> dict[str, tuple[Callable[[], ob
     return {
         **{name: (partial(company.api.get, f"/api/v1{path}"), 25) for name, path in reads.items()},
         "Another company's statement": (partial(reader.api.get, statement), 25),
-        "Sweep": (partial(billpay.operator.post, "/ops/v1/sweeps", {"dryRun": True}), 5),
+        "Sweep": (partial(wait_until, partial(_try_sweep, billpay)), 5),
         "Metrics": (partial(billpay.operator.get, "/metrics"), 15),
         **{f"`{_short(page)}`": (partial(console.get, page), 9) for page in pages},
         "Dry run of 100": (partial(company.api.post, "/api/v1/batches?dryRun=true", company.batch(100)), 15),
         "100 payments, to settled": (partial(company.pay, 100, pause=0.05), 1),
     }
+
+
+def _try_sweep(billpay: Billpay) -> bool:
+    """Return False if the sandbox's own sweep is running just now."""
+    try:
+        billpay.operator.post("/ops/v1/sweeps", {"dryRun": True})
+    except RuntimeError as refusal:
+        if "SWEEP_IN_PROGRESS" not in str(refusal):
+            raise
+        return False
+    return True
 
 
 def _short(page: str) -> str:
